@@ -1,0 +1,1 @@
+"""What is read from review text, and how Feast holds it."""

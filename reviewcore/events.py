@@ -1,0 +1,169 @@
+"""The events that users send, and the rules that each must meet."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from reviewcore.errors import BadInput
+
+MAX_ID_CHARS = 512
+MAX_TITLE_CHARS = 5_000
+MAX_TEXT_CHARS = 100_000
+MAX_CATEGORIES = 32
+MAX_SECONDS_AHEAD = 86_400
+# As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous.
+FIRST_MILLISECOND = 1e11
+STARS = frozenset(half / 2 for half in range(2, 11))
+
+
+class _Event(msgspec.Struct, tag_field="type", omit_defaults=True, gc=False):
+    pass
+
+
+class Review(_Event, tag="review"):
+    user: str
+    item: str
+    rating: float | None = None
+    title: str = ""
+    text: str = ""
+    time: float | None = None
+
+    @property
+    def words(self) -> str:
+        """Title and text as the one document that is analysed."""
+        return f"{self.title}\n{self.text}" if self.title else self.text
+
+
+class Item(_Event, tag="item"):
+    """A catalogue entry. A field that is None keeps its stored value."""
+
+    item: str
+    title: str | None = None
+    categories: list[str] | None = None
+    available: bool | None = None
+    time: float | None = None
+
+
+class Seen(_Event, tag="seen"):
+    """A purchase without a review."""
+
+    user: str
+    item: str
+    time: float | None = None
+
+
+class DeleteReview(_Event, tag="delete_review"):
+    user: str
+    item: str
+    time: float | None = None
+
+
+class DeleteUser(_Event, tag="delete_user"):
+    user: str
+    time: float | None = None
+
+
+Event = Review | Item | Seen | DeleteReview | DeleteUser
+
+
+class BadEvent(BadInput):
+    """Says which field is wrong and why. It never quotes the value, which may be personal."""
+
+    def __init__(self, field: str, problem: str) -> None:
+        super().__init__(f"{field} {problem}")
+        self.field = field
+        self.problem = problem
+
+
+def to_event(fields: Mapping[str, Any], now: float) -> Event:
+    """Checks decoded JSON against the contract. `time` stays None where it was not given."""
+    kind = fields.get("type")
+    time = _time(fields.get("time"), now)
+    if kind is None or kind == "review":
+        return _review(fields, time)
+    if kind == "item":
+        return _item(fields, time)
+    if kind == "seen":
+        return Seen(to_id(fields, "user"), to_id(fields, "item"), time)
+    if kind == "delete_review":
+        return DeleteReview(to_id(fields, "user"), to_id(fields, "item"), time)
+    if kind == "delete_user":
+        return DeleteUser(to_id(fields, "user"), time)
+    raise BadEvent("type", "must be review, item, seen, delete_review or delete_user")
+
+
+def to_id(fields: Mapping[str, Any], name: str) -> str:
+    value = fields.get(name)
+    if type(value) is int:
+        value = str(value)
+    elif value is None or value == "":
+        raise BadEvent(name, "is missing")
+    elif type(value) is not str:
+        raise BadEvent(name, "must be text or an integer")
+    if len(value) > MAX_ID_CHARS:
+        raise BadEvent(name, f"is longer than {MAX_ID_CHARS} characters")
+    return value
+
+
+def _review(fields: Mapping[str, Any], time: float | None) -> Review:
+    user, item = to_id(fields, "user"), to_id(fields, "item")
+    title = _text(fields.get("title"), "title", MAX_TITLE_CHARS) or ""
+    text = _text(fields.get("text"), "text", MAX_TEXT_CHARS) or ""
+    rating = fields.get("rating")
+    if rating is None:
+        if not (text.strip() or title.strip()):
+            raise BadEvent("rating", "is missing, and so is text: a review needs one of them")
+        return Review(user, item, None, title, text, time)
+    if type(rating) not in (int, float) or rating not in STARS:
+        raise BadEvent("rating", "must be a number from 1 to 5, in halves")
+    return Review(user, item, float(rating), title, text, time)
+
+
+def _item(fields: Mapping[str, Any], time: float | None) -> Item:
+    categories, available = fields.get("categories"), fields.get("available")
+    if categories is not None:
+        if type(categories) is not list or len(categories) > MAX_CATEGORIES:
+            raise BadEvent("categories", f"must be a list of at most {MAX_CATEGORIES} names")
+        categories = [name for name in categories if _text(name, "categories", MAX_ID_CHARS)]
+    if available is not None and type(available) is not bool:
+        raise BadEvent("available", "must be true or false")
+    title = _text(fields.get("title"), "title", MAX_TITLE_CHARS)
+    return Item(to_id(fields, "item"), title, categories, available, time)
+
+
+def _text(value: object, name: str, limit: int) -> str | None:
+    if value is None:
+        return None
+    if type(value) is not str:
+        raise BadEvent(name, "must be text")
+    if len(value) > limit:
+        raise BadEvent(name, f"is longer than {limit:,} characters")
+    return value
+
+
+def _time(value: object, now: float) -> float | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        seconds = _iso_seconds(value)
+    elif isinstance(value, int | float) and not isinstance(value, bool):
+        number = min(max(value, -1), 1e18)  # a JSON integer may not fit a float
+        seconds = number / 1000 if number >= FIRST_MILLISECOND else float(number)
+    else:
+        seconds = math.nan
+    if not seconds >= 0:
+        raise BadEvent("time", "must be Unix seconds or milliseconds, or ISO 8601, from 1970 on")
+    if seconds > now + MAX_SECONDS_AHEAD:
+        raise BadEvent("time", "is more than a day ahead")
+    return seconds
+
+
+def _iso_seconds(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text)
+    except ValueError:
+        return math.nan
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

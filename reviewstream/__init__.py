@@ -1,0 +1,1 @@
+"""The public face of reviewstream: its Python client and its command line."""

@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+pytest_plugins = ["tests.support.services"] if Path("tests/support/services.py").exists() else []
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Gives the path of a public data file, or skips the test where the data is absent."""
+    folder = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+    def find(name):
+        if not (folder / name).exists():
+            pytest.skip(f"{name} is absent: set REVIEW_DATA to the folder that holds it")
+        return folder / name
+
+    return find

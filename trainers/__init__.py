@@ -1,0 +1,1 @@
+"""What learns and scores: the online learner, the towers and their evaluation."""
