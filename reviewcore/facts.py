@@ -46,8 +46,8 @@ class Kind(IntEnum):
     SEEN = 3
     DELETE_REVIEW = 4
     DELETE_USER = 5
-    LIFT_ERASURE = 6
-    REANALYSIS = 7
+    LIFT_ERASURE = 6  # travels as a DeleteUser event
+    REANALYSIS = 7  # travels as the Review whose aspects it brings
 
 
 FACT = np.dtype(
@@ -58,6 +58,7 @@ FACT = np.dtype(
         ("item", "<i8"),  # id_key of the item, or 0
         ("digest", "<i8"),  # of a review's stars and words: tells an edit from a repeat
         ("time", "<f8"),
+        ("logged", "<f8"),  # when the log took it
         ("index", "<i4"),  # in its message
         ("rating", "<f4"),  # 0 where there is none
         ("analysis", ANALYSIS),

@@ -1,0 +1,40 @@
+"""Turns events into the facts that the learner reads."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from features.text.model import TextModel
+from reviewcore.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
+from reviewcore.facts import FACT, Kind, Records, id_key
+
+_KINDS = {
+    Review: Kind.REVIEW,
+    Item: Kind.ITEM,
+    Seen: Kind.SEEN,
+    DeleteReview: Kind.DELETE_REVIEW,
+    DeleteUser: Kind.DELETE_USER,
+}
+
+
+def facts_of(events: Sequence[Event], text: TextModel) -> Records:
+    """Every event must have its time. The caller fills in `offset`, `index` and `logged`."""
+    facts = np.zeros(len(events), FACT)
+    documents = [_document(event) for event in events]
+    ratings = [event.rating or 0.0 if isinstance(event, Review) else 0.0 for event in events]
+    facts["kind"] = [_KINDS[type(event)] for event in events]
+    facts["user"] = [0 if isinstance(event, Item) else id_key(event.user) for event in events]
+    facts["item"] = [0 if isinstance(event, DeleteUser) else id_key(event.item) for event in events]
+    facts["time"] = [event.time for event in events]
+    facts["rating"] = ratings
+    facts["digest"] = [id_key(f"{rating}\n{words}") for rating, words in zip(ratings, documents, strict=True)]
+    facts["analysis"] = text.analyse(documents)
+    return facts
+
+
+def _document(event: Event) -> str:
+    if isinstance(event, Review):
+        return event.words
+    if isinstance(event, Item):
+        return "\n".join([event.title or "", *(event.categories or ())])
+    return ""

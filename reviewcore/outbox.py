@@ -1,0 +1,30 @@
+"""What one commit of the learner hands to the writer."""
+
+import numpy as np
+from msgspec import Struct
+
+from reviewcore.analysed import Reject
+from reviewcore.events import Event
+from reviewcore.facts import PROFILE, Records
+from reviewcore.head import Checkpoint
+
+
+class Profiles(Struct):
+    """Users or items as they stand after the commit. One with no reviews leaves Feast."""
+
+    ids: list[str] = []
+    rows: bytes = b""  # one PROFILE for each id
+
+    def records(self) -> Records:
+        return np.frombuffer(self.rows, PROFILE)
+
+
+class Outgoing(Struct):
+    checkpoint: Checkpoint  # after the commit
+    events: list[Event]  # those that changed the state, in order
+    facts: bytes  # one FACT for each event, with its sequence
+    users_before: bytes  # one PROFILE for each event: its user just before it; zeros unless it is a review
+    items_before: bytes
+    users: Profiles
+    items: Profiles
+    rejects: list[Reject]

@@ -1,0 +1,50 @@
+"""The state store's interface. State is cells of bytes, each named by a key and a field."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+
+@dataclass
+class Changes:
+    """What one commit does, in this order: keys are dropped, then cells are set or deleted."""
+
+    dropped: list[bytes] = field(default_factory=list)
+    keys: list[bytes] = field(default_factory=list)
+    fields: list[bytes] = field(default_factory=list)
+    values: list[bytes] = field(default_factory=list)  # an empty value deletes the cell
+    outbox: bytes = b""  # added to the outbox unless empty
+
+    def put(self, key: bytes, name: bytes, value: bytes) -> None:
+        self.keys.append(key)
+        self.fields.append(name)
+        self.values.append(value)
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to commit. An epoch is never used twice, even by a store that lost its data."""
+
+    epoch: int
+    commits: int
+
+
+class Store(Protocol):
+    """Safe to use from several threads. A store that is down or full raises Unavailable, quickly."""
+
+    def read(self, keys: Sequence[bytes], fields: Sequence[bytes]) -> list[bytes | None]:
+        """The cell of each key and field, as of one moment and in one round trip."""
+
+    def read_key(self, key: bytes) -> dict[bytes, bytes]:
+        """Every cell of a key, by field."""
+
+    def cells(self) -> Iterator[tuple[bytes, bytes, bytes]]:
+        """Every key, field and value, in no order."""
+
+    def claim(self) -> Lease:
+        """Takes the store over: every earlier lease is refused from now on."""
+
+    def commit(self, lease: Lease, changes: Changes) -> Lease:
+        """Does all of it or none, and gives the next lease. Raises Fenced unless `lease` is the latest."""
+
+    def close(self) -> None: ...
