@@ -47,4 +47,19 @@ class Store(Protocol):
     def commit(self, lease: Lease, changes: Changes) -> Lease:
         """Does all of it or none, and gives the next lease. Raises Fenced unless `lease` is the latest."""
 
+    def outbox(self, after: int, most: int) -> list[tuple[int, bytes]]:
+        """The oldest entries numbered above `after`. An entry has the number of its commit."""
+
+    def trim_outbox(self, through: int) -> None: ...
+
+    def outbox_length(self) -> int: ...
+
+    def set_note(self, name: str, note: bytes) -> None:
+        """Notes are what roles tell each other, such as heartbeats. They are not state. Empty deletes."""
+
+    def notes(self) -> dict[str, bytes]: ...
+
+    def clear(self) -> None:
+        """Drops the cells, the outbox and the notes, and ends every lease."""
+
     def close(self) -> None: ...
