@@ -1,0 +1,1 @@
+"""Aspects and sentiment of review text. `model.TextModel` is the way in."""
