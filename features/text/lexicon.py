@@ -1,0 +1,132 @@
+"""Sentiment before anything is learned: a word list, read with negation, degree and contrast."""
+
+import functools
+import gzip
+from collections import defaultdict
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from features.text import wordlists
+from features.text.lookup import Lookup
+from features.text.scanner import AFTER_PAUSE, NUMBER, Indices
+from features.text.tokens import Flags, Floats, Scan, scan
+from reviewcore.compiled import compiled
+from reviewcore.errors import BadInput
+
+# A word's roles. NEGATED is that of its place in a sentence.
+NEGATION, CONTRAST, BOOSTER, DAMPENER, WISH, NO_TOPIC, OPINION, NEGATED = (1 << bit for bit in range(8))
+NEGATION_REACH = 4
+# From this valence on a word is a mood. Milder ones, such as "clean" and "noisy", also tell the topic.
+MOOD_VALENCE = 2.0
+
+
+class Cues(NamedTuple):
+    """For each word of a scan."""
+
+    valences: Floats  # in its context
+    roles: Flags
+
+
+class Lexicon:
+    def __init__(self, valences: dict[str, float]) -> None:
+        entries = scan(list(valences))
+        bounds = entries.document_bounds
+        single = np.flatnonzero(np.diff(bounds) == 1)
+        scores = np.array(list(valences.values()))[single]
+        known = dict(zip(entries.hashes[bounds[single]].tolist(), scores.tolist(), strict=True))
+        for valence, listed in wordlists.VALENCES.items():
+            known |= dict.fromkeys(_hashes(listed), valence)
+
+        roles: defaultdict[int, int] = defaultdict(int)
+        for key, valence in known.items():
+            roles[key] = OPINION | (NO_TOPIC if abs(valence) >= MOOD_VALENCE else 0)
+        for role, listed in [
+            (NEGATION, wordlists.NEGATIONS),
+            (CONTRAST, wordlists.CONTRASTS),
+            (BOOSTER, wordlists.BOOSTERS),
+            (DAMPENER, wordlists.DAMPENERS),
+            (WISH, wordlists.WISHES),
+            (0, wordlists.STOPS + wordlists.ARABIC_STOPS + wordlists.MOODS),
+        ]:
+            for key in _hashes(listed):
+                roles[key] |= role | NO_TOPIC
+                if role & (NEGATION | WISH):
+                    known.pop(key, None)
+        self._rows = Lookup(np.array(list(roles), np.uint32))
+        self._valences = np.array([*(known.get(key, 0) for key in roles), 0], np.float32)
+        self._roles = np.array([*roles.values(), 0], np.uint8)
+
+    def read(self, text: Scan) -> Cues:
+        rows = self._rows(text.hashes)
+        return Cues(*_in_context(rows, text.marks, text.first_words, self._valences, self._roles))
+
+
+@functools.cache
+def load_lexicon(sentiwordnet: Path | None) -> Lexicon:
+    return Lexicon(_sentiwordnet(sentiwordnet) if sentiwordnet else _vader())
+
+
+def _hashes(listed: str) -> list[int]:
+    return list(scan([listed]).hashes.tolist())
+
+
+def _vader() -> dict[str, float]:
+    def rows(name: str) -> list[list[str]]:
+        return [line.split("\t") for line in (files("vaderSentiment") / name).read_text("utf-8").splitlines()]
+
+    valences = {row[0]: float(row[1]) for row in rows("vader_lexicon.txt") if row[0].isalpha()}
+    valences = {word: valence for word, valence in valences.items() if len(word) > 2 or word == "ok"}
+    for emoji, meaning in rows("emoji_utf8_lexicon.txt"):
+        if len(emoji) == 1:
+            valences[emoji] = max(-3, min(3, sum(valences.get(word, 0) for word in meaning.split())))
+    return valences | {"👍": 2.0, "👎": -2.0, "❤": 3.0, "😡": -3.0, "🤮": -3.0}
+
+
+def _sentiwordnet(path: Path) -> dict[str, float]:
+    """A word's score is the mean over its senses, the n-th weighing 1/n, put on VADER's scale."""
+    totals: defaultdict[str, float] = defaultdict(float)
+    weights: defaultdict[str, float] = defaultdict(float)
+    try:
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8-sig") as lines:
+            for line in lines:
+                if line.strip() and not line.lstrip().startswith("#"):
+                    _, _, positive, negative, terms = line.split("\t")[:5]
+                    for word, sense in (term.split("#") for term in terms.split()):
+                        totals[word] += (float(positive) - float(negative)) / int(sense)
+                        weights[word] += 1 / int(sense)
+    except (OSError, EOFError, ValueError) as error:
+        raise BadInput(f"{path} is not SentiWordNet 3.0: {error}") from None
+    if not totals:
+        raise BadInput(f"{path} is not SentiWordNet 3.0: it has no entries")
+    return {word: 4 * total / weights[word] for word, total in totals.items() if total and word.isalpha()}
+
+
+@compiled
+def _in_context(
+    rows: Indices, marks: Flags, first_words: Indices, word_valences: Floats, word_roles: Flags
+) -> tuple[Floats, Flags]:
+    valences = np.empty(len(rows), np.float32)
+    roles = np.empty(len(rows), np.uint8)
+    for sentence in range(len(first_words) - 1):
+        first = first_words[sentence]
+        reach, degree, stress, wished = 0, 1.0, 1.0, False
+        for at in range(first, first_words[sentence + 1]):
+            role, valence = word_roles[rows[at]], word_valences[rows[at]]
+            if marks[at] & AFTER_PAUSE or role & CONTRAST:
+                reach, degree, wished = 0, 1.0, False
+            if role & CONTRAST and stress == 1:
+                valences[first:at] *= np.float32(0.5)
+                stress = 1.5
+            if reach > 0:
+                valence *= -0.75 if valence > 0 else -0.5
+            elif wished and valence > 0:
+                valence = 0
+            valences[at] = valence * degree * stress
+            roles[at] = role | (NEGATED if reach > 0 else 0) | (NO_TOPIC if marks[at] & NUMBER else 0)
+            reach = NEGATION_REACH if role & NEGATION else reach - 1
+            degree = 1.3 if role & BOOSTER else 0.7 if role & DAMPENER else 1.0
+            wished |= role & WISH != 0
+    return valences, roles
