@@ -1,0 +1,413 @@
+"""Runs Apache Kafka, Redis and Prometheus on loopback, with neither Docker nor root.
+
+Tests and benchmarks import the classes: `with Kafka(folder) as kafka: print(kafka.address)`.
+"""
+
+import argparse
+import fcntl
+import hashlib
+import itertools
+import json
+import os
+import random
+import re
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, Self
+from urllib.parse import quote
+
+HERE = Path(__file__).resolve().parent
+HOST = "127.0.0.1"
+START_SECONDS = 120
+STOP_SECONDS = 30
+FAILURE = re.compile(r"\berror\b|^E: |Exception|Failed", re.IGNORECASE)
+DEBIAN_PACKAGES = {"redis-server": ("redis-server", "redis-tools"), "prometheus": ("prometheus",)}
+# The quick compiler and the serial collector start soonest, and leave the cores to the service.
+JVM = ("-Xms256m", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
+
+
+class ServiceError(Exception):
+    """A failure that one line explains."""
+
+
+class Missing(ServiceError):
+    """A program is not installed and cannot be fetched."""
+
+
+class Certificate(NamedTuple):
+    """PEM files: a certificate for 127.0.0.1 that is its own authority, and its PKCS #8 key."""
+
+    cert: Path
+    key: Path
+
+
+def user_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default).resolve() / "reviewstream"
+
+
+def run(*command: str | Path) -> None:
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if done.returncode:
+        raise ServiceError(f"{Path(command[0]).name} failed: {last_words(done.stdout + done.stderr)}")
+
+
+def last_words(output: str) -> str:
+    """The line of a program's output that most likely says why it failed."""
+    lines = output.strip().splitlines() or ["it printed nothing"]
+    return next((line for line in lines if FAILURE.search(line)), lines[-1]).strip()[:400]
+
+
+def cached(name: str, download: Callable[[Path], None]) -> Path:
+    """The cache folder `name`, filled once however many processes ask for it."""
+    folder = user_folder("XDG_CACHE_HOME", ".cache") / name
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (folder.parent / f"{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "complete").exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            download(folder)
+            (folder / "complete").touch()
+    return folder
+
+
+def tool(name: str) -> str:
+    if path := shutil.which(name):
+        return path
+    raise Missing(f"no {name}")
+
+
+def from_debian(package: str, folder: Path) -> None:
+    """Unpacks a package and the libraries that this system lacks. Nothing is installed or started."""
+    scratch = folder / "apt"
+    apt = [tool("apt-get"), "-qq", "-oDebug::NoLocking=1", f"-oDir::Cache={scratch}"]
+    apt += [f"-oDir::State::Lists={scratch}/lists", "--no-install-recommends"]
+    for part in ("apt/lists/partial", "apt/archives/partial", "bin"):
+        (folder / part).mkdir(parents=True)
+    run(*apt, "update")
+    run(*apt, "install", "--download-only", "--reinstall", *DEBIAN_PACKAGES[package])
+    for archive in scratch.glob("archives/*.deb"):
+        run("dpkg", "-x", archive, folder)
+    shutil.rmtree(scratch)
+
+    libraries = shlex.quote(":".join({str(path.parent) for path in folder.rglob("lib*.so*")}))
+    for binary in folder.glob("usr/bin/*"):
+        launcher = folder / "bin" / binary.name
+        launcher.write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={libraries} exec {shlex.quote(str(binary))} "$@"\n')
+        launcher.chmod(0o755)
+
+
+def from_conda(package: str, folder: Path) -> None:
+    run(
+        tool("micromamba"), "create", "-qy", "-p", folder, "--override-channels", "-c", "conda-forge", package
+    )
+
+
+def program(name: str) -> str:
+    """The path of redis-server, prometheus or promtool: from PATH, or else fetched."""
+    if path := shutil.which(name):
+        return path
+    package = "prometheus" if name == "promtool" else name
+    reasons = []
+    for source in (from_debian,) if name == "promtool" else (from_debian, from_conda):
+        try:
+            folder = cached(f"{package}-{source.__name__}", partial(source, package))
+            return tool(str(folder / "bin" / name))
+        except ServiceError as error:
+            reasons.append(str(error))
+    raise Missing(f"install {name} and put it on PATH: it cannot be fetched ({'; '.join(reasons)})")
+
+
+def java() -> list[str]:
+    """The command that runs a class of Kafka's, whose jars Maven fetches."""
+    pom = HERE / "pom.xml"
+
+    def download(folder: Path) -> None:
+        run(tool("mvn"), "-B", "-f", pom, "dependency:copy-dependencies", f"-DoutputDirectory={folder}")
+
+    try:
+        binary = tool("java")
+        jars = cached("kafka-" + hashlib.sha256(pom.read_bytes()).hexdigest()[:12], download)
+    except ServiceError as error:
+        raise Missing(f"install Java 17 or later and Maven, which fetches Kafka ({error})") from None
+    return [binary, *JVM, f"-Dlog4j2.configurationFile={HERE}/log4j2.properties", "-cp", f"{jars}/*"]
+
+
+def is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((HOST, port)):
+        return True
+    return False
+
+
+# Below the range that outgoing connections draw from, so that none takes a stopped server's port.
+PORTS = itertools.cycle(random.SystemRandom().sample(range(15000, 32000), 17000))
+
+
+def free_port() -> int:
+    return next(filter(is_free, PORTS))
+
+
+def running(folder: Path) -> tuple[int, str] | None:
+    """The process id and address of the server in this folder, if it is alive.
+
+    A server inherits a lock on its pid file and holds it until it ends, so an id that has since
+    passed to another process is never taken for ours.
+    """
+    with suppress(FileNotFoundError), (folder / "pid").open() as record:
+        try:
+            fcntl.flock(record, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            with suppress(ValueError):  # still empty while the server is being launched
+                pid, address = record.read().split()
+                return int(pid), address
+    return None
+
+
+def end(folder: Path) -> None:
+    """Stops a server that another process started."""
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if server := running(folder):
+            with suppress(ProcessLookupError):
+                os.kill(server[0], number)
+        deadline = time.monotonic() + STOP_SECONDS
+        while running(folder) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+class Server(ABC):
+    """One process, with its data and `server.log` in `folder`. It restarts on the same port and data."""
+
+    ready: str  # what it logs once it answers
+
+    def __init__(self, folder: Path, port: int | None = None) -> None:
+        self.folder = Path(folder).resolve()
+        self.log = self.folder / "server.log"
+        self.port = port or free_port()
+        self.address = f"{HOST}:{self.port}"
+        self.process: subprocess.Popen[bytes] | None = None
+
+    @abstractmethod
+    def prepare(self) -> list[str]:
+        """Writes the configuration, and gives the command to run."""
+
+    def start(self, detach: bool = False) -> Self:
+        """Returns once the server answers. A detached one outlives the terminal."""
+        name = type(self).__name__
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.folder / "pid").open("a") as record, self.log.open("ab") as log:
+            try:
+                fcntl.flock(record, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise ServiceError(f"{name} is already running in {self.folder}") from None
+            record.truncate(0)
+            if not is_free(self.port):
+                raise ServiceError(f"{name} cannot start: port {self.port} is taken")
+            logged = log.tell()
+            self.process = subprocess.Popen(
+                self.prepare(),
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[record.fileno()],
+                start_new_session=detach,
+            )
+            record.write(f"{self.process.pid} {self.address}\n")
+
+        deadline = time.monotonic() + START_SECONDS
+        try:
+            while self.ready not in (output := self.log.read_bytes()[logged:].decode(errors="replace")):
+                if self.process.poll() is not None or time.monotonic() > deadline:
+                    raise ServiceError(f"{name} did not start: {last_words(output)} (see {self.log})")
+                time.sleep(0.02)
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(STOP_SECONDS)
+        self.kill()
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+            self.process = None
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
+def quoted(text: object) -> str:
+    return json.dumps(str(text), ensure_ascii=False)
+
+
+class Kafka(Server):
+    """A KRaft node. `sasl` is a user and password for the PLAIN mechanism."""
+
+    ready = "Kafka Server started"
+
+    def __init__(
+        self,
+        folder: Path,
+        port: int | None = None,
+        sasl: tuple[str, str] | None = None,
+        tls: Certificate | None = None,
+    ) -> None:
+        super().__init__(folder, port)
+        self.sasl, self.tls = sasl, tls
+        self.protocol = ("SASL_" if sasl else "") + ("SSL" if tls else "PLAINTEXT")
+
+    def prepare(self) -> list[str]:
+        controller = f"{HOST}:{free_port()}"
+        settings = {
+            "log.dirs": str(self.folder / "data"),
+            "listeners": f"CLIENT://{self.address},CONTROLLER://{controller}",
+            "controller.quorum.voters": f"1@{controller}",
+            "listener.security.protocol.map": f"CLIENT:{self.protocol},CONTROLLER:PLAINTEXT",
+        }
+        if self.sasl:
+            user, password = map(quoted, self.sasl)
+            settings["sasl.enabled.mechanisms"] = settings["sasl.mechanism.inter.broker.protocol"] = "PLAIN"
+            settings["listener.name.client.plain.sasl.jaas.config"] = (
+                "org.apache.kafka.common.security.plain.PlainLoginModule required "
+                f"username={user} password={password} {quoted('user_' + self.sasl[0])}={password};"
+            )
+        if self.tls:
+            settings["ssl.keystore.type"] = settings["ssl.truststore.type"] = "PEM"
+            settings["ssl.keystore.key"] = self.tls.key.read_text()
+            settings["ssl.keystore.certificate.chain"] = self.tls.cert.read_text()
+            settings["ssl.truststore.certificates"] = self.tls.cert.read_text()
+
+        # A properties file reads JSON's escapes.
+        added = "".join(f"{key}={json.dumps(value)[1:-1]}\n" for key, value in settings.items())
+        config = self.folder / "server.properties"
+        config.write_text((HERE / "kafka.properties").read_text() + added)
+        if not (self.folder / "data" / "meta.properties").exists():
+            cluster = uuid.uuid4().hex[:22]
+            run(*java(), "kafka.tools.StorageTool", "format", "-t", cluster, "-c", config)
+        return [*java(), "kafka.Kafka", str(config)]
+
+
+class Redis(Server):
+    """`url` holds the password and, for TLS, the certificate to trust."""
+
+    ready = "Ready to accept connections"
+
+    def __init__(
+        self,
+        folder: Path,
+        port: int | None = None,
+        password: str | None = None,
+        tls: Certificate | None = None,
+    ) -> None:
+        super().__init__(folder, port)
+        self.password, self.tls = password, tls
+        place = (f":{quote(password, safe='')}@" if password else "") + f"{self.address}/0"
+        self.url = f"rediss://{place}?ssl_ca_certs={quote(str(tls.cert))}" if tls else f"redis://{place}"
+
+    def prepare(self) -> list[str]:
+        settings: dict[str, object] = {"bind": HOST, "port": 0 if self.tls else self.port}
+        if self.password:
+            settings["requirepass"] = self.password
+        if self.tls:
+            settings |= {"tls-port": self.port, "tls-auth-clients": "no"}
+            settings |= {"tls-cert-file": self.tls.cert.resolve(), "tls-key-file": self.tls.key.resolve()}
+        added = "".join(f"{key} {quoted(value)}\n" for key, value in settings.items())
+        (self.folder / "redis.conf").write_text((HERE / "redis.conf").read_text() + added, "utf-8")
+        return [program("redis-server"), "redis.conf"]
+
+
+class Prometheus(Server):
+    """Scrapes each host:port in `targets` as the job `reviewstream`, every `interval` seconds."""
+
+    ready = "Server is ready to receive web requests"
+
+    def __init__(
+        self,
+        folder: Path,
+        targets: Sequence[str] = (),
+        rules: Sequence[Path] = (),
+        interval: float = 1,
+        port: int | None = None,
+    ) -> None:
+        super().__init__(folder, port)
+        self.targets, self.rules, self.interval = targets, rules, interval
+        self.url = f"http://{self.address}"
+
+    def prepare(self) -> list[str]:
+        every = f"{round(self.interval * 1000)}ms"
+        config = {
+            "global": {"scrape_interval": every, "evaluation_interval": every},
+            "rule_files": [str(Path(rule).resolve()) for rule in self.rules],
+            "scrape_configs": [{"job_name": "reviewstream", "static_configs": [{"targets": self.targets}]}],
+        }
+        (self.folder / "prometheus.yml").write_text(json.dumps(config, indent=2))  # JSON is YAML
+        flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+        return [program("prometheus"), *flags, f"--web.listen-address={self.address}"]
+
+
+def parser() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(
+        description=__doc__.splitlines()[0], formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    state = user_folder("XDG_STATE_HOME", ".local/state") / "services"
+    options.add_argument("action", choices=["fetch", "start", "stop", "status"])
+    options.add_argument("--folder", type=Path, default=state, help="holds the servers' data and logs")
+    for name, port in {"kafka": 9092, "redis": 6379, "prometheus": 9090}.items():
+        options.add_argument(f"--{name}-port", type=int, default=port, metavar="PORT", help="0 picks one")
+    options.add_argument("--scrape", default=f"{HOST}:8000", help="host:port, with commas between several")
+    return options
+
+
+def main() -> int:
+    args = parser().parse_args()
+    rules = list(HERE.glob("alerts.yml"))
+    servers = [
+        Kafka(args.folder / "kafka", args.kafka_port),
+        Redis(args.folder / "redis", args.redis_port),
+        Prometheus(args.folder / "prometheus", args.scrape.split(","), rules, 5, args.prometheus_port),
+    ]
+    steps: dict[str, list[Callable[[], object]]] = {
+        "fetch": [java, *(partial(program, name) for name in ("redis-server", "prometheus", "promtool"))],
+        "start": [partial(server.start, detach=True) for server in servers if not running(server.folder)],
+        "stop": [partial(end, server.folder) for server in servers],
+        "status": [],
+    }
+    failed = False
+    for step in steps[args.action]:
+        try:
+            step()
+        except (ServiceError, OSError) as error:
+            print(error, file=sys.stderr)
+            failed = True
+    if args.action == "fetch":
+        return failed
+
+    kafka, redis, _ = states = [running(server.folder) for server in servers]
+    for server, state in zip(servers, states, strict=True):
+        print(f"{server.folder.name:<11}" + (f"{state[1]}, pid {state[0]}" if state else "stopped"))
+    if kafka and redis:
+        print(f"\nreviewstream up --kafka {kafka[1]} --redis redis://{redis[1]}/0")
+    return failed or (args.action == "status" and not all(states))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
