@@ -1,0 +1,68 @@
+"""Tells a file's format from its first bytes, whatever it is called, and opens it as a table."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from reviewcore.errors import BadInput
+from streams.files import layouts
+from streams.files.delimited import delimited
+from streams.files.json_rows import ARRAY_START, json_document, json_lines
+from streams.files.opening import head
+from streams.files.options import ReadOptions
+from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Table, Text
+
+_HEAD_BYTES = 65_536
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_SNAP_FIELD = re.compile(r"((?:product|review)/\w+): ?(.*)")
+
+
+def open_table(file: IO[bytes], options: ReadOptions) -> Table:
+    start = head(file, _HEAD_BYTES)
+    if start.startswith((b"PAR1", *_WORKBOOKS)):
+        from streams.files import columnar  # Arrow is slow to import
+
+        return columnar.parquet(file) if start[:4] == b"PAR1" else columnar.workbook(file, options.columns)
+    try:
+        top = start.decode(options.encoding or "utf-8", "replace").lstrip("\ufeff \t\r\n")
+    except LookupError:
+        raise BadInput(f"--encoding {options.encoding} is not known: try cp1252 or utf-16") from None
+    if not top and len(start) < _HEAD_BYTES:
+        raise BadInput("the file is empty")
+    if "\0" in top[:16] or start[257:262] == b"ustar" or start.startswith((b"BZh9", b"\x28\xb5\x2f\xfd")):
+        raise BadInput(
+            "this is not UTF-8 text, gzip, zip, Parquet or xlsx: unpack it, or name its encoding, "
+            "as in --encoding utf-16"
+        )
+    first_line = re.split(r"[\r\n]", top, maxsplit=1)[0].rstrip()
+    layout = layouts.by_first_line(first_line)
+    text = Text(file, options.encoding or (layout or layouts.REVIEWS).encoding)
+    if layout is layouts.SNAP:
+        return Table("blocks", _blocks(text), layout)
+    if ARRAY_START.match(top) or first_line == "{":
+        return Table("JSON", json_document(text))
+    if top.startswith("{") or re.match(r"(?:.*\n){1,3}\{[\"']\w+[\"']:.*\}\s*\n\{", top):
+        return Table("JSON lines", json_lines(text))
+    return delimited(text, layout, options.columns)
+
+
+def _blocks(text: Text) -> Iterator[Row]:
+    """SNAP's `name: value` lines. A product line starts a review, and a line without a name continues one."""
+    cells: Cells = {}
+    lines: list[str] = []
+    first, size, name = 1, 0, ""
+    for number, line in enumerate(text.lines(), 1):
+        field = _SNAP_FIELD.match(line.removeprefix("ï»¿").rstrip("\r\n"))
+        if field and field[1] in cells:
+            yield first, cells if size <= MAX_ROW_CHARS else TOO_LONG, "".join(lines)
+            cells, lines, first, size = {}, [], number, 0
+        size += len(line)
+        if size > MAX_ROW_CHARS:
+            continue
+        lines.append(line)
+        if field:
+            name = field[1]
+            cells[name] = field[2]
+        elif name in cells and line.strip():
+            cells[name] += "\n" + line.rstrip("\r\n")
+    yield first, cells if size <= MAX_ROW_CHARS else TOO_LONG, "".join(lines)

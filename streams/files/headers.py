@@ -1,0 +1,59 @@
+"""Finding the header of a table, below any title, and naming each row's cells by it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from reviewcore.errors import BadInput
+from streams.files import layouts
+from streams.files.rows import Row
+
+HEADER_WITHIN_ROWS = 30
+# A line's number, its cells or else why it has none, and the row as the file has it.
+Record = tuple[int, Sequence[str] | str, object]
+
+
+def likeness(cells: Sequence[str], chosen: Mapping[str, str]) -> tuple[int, int]:
+    """Ranks candidates for the header: by the columns recognised, then by width."""
+    names = {layouts.plain_name(cell) for cell in cells}
+    named = sum(layouts.plain_name(column) in names for column in chosen.values())
+    usual = max(len(layouts.match(cells, one)) for one in (layouts.REVIEW_NAMES, layouts.CATALOGUE_NAMES))
+    known = named + usual
+    return (known if known > 1 else 0), sum(bool(cell.strip()) for cell in cells)
+
+
+def numbered(chosen: Mapping[str, str]) -> bool:
+    """Columns given by number mean that the table has no header."""
+    return bool(chosen) and all(column.isdecimal() for column in chosen.values())
+
+
+def column_numbers(width: int) -> list[str]:
+    return [str(number) for number in range(1, width + 1)]
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    names = [cell.strip() for cell in header]
+    while names and not names[-1]:
+        names.pop()
+    for name in layouts.match(names, layouts.REVIEW_NAMES).values():
+        if names.count(name) > 1:
+            raise BadInput(f"two columns are called {name!r}: rename one")
+    return names
+
+
+def title_note(rows_above: int) -> list[str]:
+    return [f"the header is on line {rows_above + 1}"] if rows_above else []
+
+
+def named(records: Iterable[Record], names: Sequence[str]) -> Iterator[Row]:
+    for line, cells, original in records:
+        if isinstance(cells, str):
+            yield line, cells, original
+        elif not (cells and cells[0].strip()) and not "".join(cells).strip():
+            continue
+        elif fits(cells, len(names)):
+            yield line, dict(zip(names, cells, strict=False)), original
+        else:
+            yield line, f"the row has {len(cells)} cells where {len(names)} are expected", original
+
+
+def fits(cells: Sequence[str], width: int) -> bool:
+    return len(cells) == width or (len(cells) > width and not "".join(cells[width:]).strip())

@@ -1,0 +1,134 @@
+"""Reads a whole file, so that any refusal comes before the first event is given."""
+
+import itertools
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from tqdm import tqdm
+
+from reviewcore.errors import BadInput
+from reviewcore.events import BadEvent, Event, Item
+from streams.files.converter import Converter
+from streams.files.formats import open_table
+from streams.files.opening import on_disk, unwrapped
+from streams.files.options import ReadOptions
+from streams.files.ordering import Sorter
+from streams.files.rejects import Rejects
+from streams.files.rows import Row, Table
+from streams.files.summary import Summary, Versions
+
+CATALOGUE_TIME = 0.0  # of item events that have none
+FIRST_MADE_TIME = 946_684_800.0  # 2000-01-01
+_SAMPLE_ROWS = 200
+_PROGRESS_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Batches of events in replay order. It can be gone through more than once."""
+
+    total: int
+    summary: Summary
+    _sorter: Sorter
+
+    def __iter__(self) -> Iterator[list[Event]]:
+        return self._sorter.batches()
+
+
+def read(path: Path, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 (it is frozen)
+    """Reads reviews, a catalogue or events. The path "-" is standard input."""
+    try:
+        with on_disk(path) as source, closing(Rejects(options.rejects)) as rejects:
+            if options.rejects and options.rejects.exists() and options.rejects.samefile(source):
+                raise BadInput("--rejects names the input itself")
+            return _read(source, options, rejects)
+    except BadInput as error:
+        raise BadInput(f"{'standard input' if str(path) == '-' else path}: {error}") from None
+
+
+def _read(path: Path, options: ReadOptions, rejects: Rejects) -> Reading:
+    def reread() -> Iterator[Row]:
+        with _opened(path, options) as (again, _):
+            yield from again.rows
+
+    timeline = _Timeline()
+    with _opened(path, options) as (table, file), closing(_with_progress(table, file, path)) as rows:
+        first = list(itertools.islice(rows, _SAMPLE_ROWS))
+        sample = [cells for _, cells, _ in first if not isinstance(cells, str)]
+        converter = Converter(sample, table.layout, options, reread)
+        for line, cells, original in itertools.chain(first, rows):
+            if isinstance(cells, str):
+                rejects.add(line, cells, original)
+                continue
+            try:
+                timeline.add(converter.event(cells))
+            except BadEvent as error:
+                rejects.add(line, str(error), original)
+    notes = table.notes + converter.finish() + timeline.notes()
+    counts = timeline.versions.counts()
+    summary = Summary(
+        layout=f"{converter.layout.name} in {table.format}",
+        columns=converter.columns,
+        read=counts.new + counts.repeated + counts.edited + rejects.count,
+        new=counts.new,
+        repeated=counts.repeated,
+        edited=counts.edited,
+        rejected=rejects.count,
+        problems=rejects.problems,
+        rejects=str(rejects.path) if rejects.count else None,
+        notes=notes,
+    )
+    if not counts.new:
+        raise BadInput(f"there is no usable row. {summary}")
+    return Reading(counts.distinct, summary, timeline.sorter)
+
+
+@contextmanager
+def _opened(path: Path, options: ReadOptions) -> Iterator[tuple[Table, IO[bytes]]]:
+    with path.open("rb") as file, unwrapped(file) as content:
+        yield open_table(content, options), file
+
+
+def _with_progress(table: Table, file: IO[bytes], path: Path) -> Generator[Row, None, None]:
+    size = path.stat().st_size
+    with tqdm(desc="reading", total=size, unit="B", unit_scale=True, delay=1, disable=None, leave=False) as bar:
+        for row in table.rows:
+            bar.update((size if file.closed else file.tell()) - bar.n)
+            yield row
+            yield from itertools.islice(table.rows, _PROGRESS_ROWS)
+
+
+class _Timeline:
+    """Gives a time to each event that has none: the same one at every reading, so a resend changes nothing."""
+
+    def __init__(self) -> None:
+        self.sorter, self.versions = Sorter(), Versions()
+        self._latest = FIRST_MADE_TIME
+        self._timed = self._untimed = self._untimed_items = 0
+
+    def add(self, event: Event) -> None:
+        if event.time is not None:
+            time = event.time = abs(event.time)  # -0.0 would sort last
+            self.sorter.add(event, time)
+            self._timed += 1
+        elif type(event) is Item:
+            event.time = CATALOGUE_TIME
+            self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
+            self._untimed_items += 1
+            time = -1 / self._untimed_items  # in the file's order, and before all others
+        else:
+            # Among real times the step is small, so that made ones stay in the past.
+            time = event.time = round(self._latest + (0.001 if self._timed else 1), 3)
+            self.sorter.add(event, time)
+            self._untimed += 1
+        self.versions.add(event, time)
+        if time > self._latest:
+            self._latest = time
+
+    def notes(self) -> list[str]:
+        if self._untimed and self._timed:
+            return [f"{self._untimed:,} rows have no time, and each follows the rows above it"]
+        return ["no time column, so the file's own order is kept"] if self._untimed else []
