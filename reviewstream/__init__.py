@@ -1,1 +1,34 @@
 """The public face of reviewstream: its Python client and its command line."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from reviewcore.errors import BadInput, ReviewstreamError, Unavailable
+    from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
+    from reviewstream.client import BadEvents, Client, KafkaSender, NotAllowed, NotFound
+
+__all__ = [
+    "BadEvents",
+    "BadInput",
+    "Client",
+    "DeleteReview",
+    "DeleteUser",
+    "Item",
+    "KafkaSender",
+    "NotAllowed",
+    "NotFound",
+    "Review",
+    "ReviewstreamError",
+    "Seen",
+    "Unavailable",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, since the command line's `--help` passes through this module too."""
+    if name in __all__:
+        for home in ("reviewcore.errors", "reviewcore.events", "reviewstream.client"):
+            if found := getattr(importlib.import_module(home), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,161 @@
+"""The client of the HTTP API."""
+
+from collections.abc import Iterable
+from typing import Any, Self
+
+import msgspec
+import tenacity
+
+from reviewcore import wire
+from reviewcore.answers import Aspect, Explanation, Page, Prediction, Profile, Stats, TextAnalysis
+from reviewcore.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
+from reviewstream.client.checking import Sendable, checked
+from reviewstream.client.connection import Busy, Connection
+
+# Even with the longest ids, this many stay within the limit on a body.
+PAIRS_A_CALL = 1_000
+
+
+class Client:
+    """Safe to share between threads.
+
+    with Client("http://127.0.0.1:8000") as client:
+        client.send({"user": "u1", "item": "B0001", "rating": 5}, wait=True)
+        page = client.recommend("u1", n=5)
+    """
+
+    def __init__(
+        self, url: str, api_key: str | None = None, *, timeout: float = 60, patience: float = 300
+    ) -> None:
+        """`timeout` bounds one call, and `patience` the retries of one batch of events, in seconds."""
+        self._connection = Connection(url, api_key, timeout)
+        self._call = self._connection.call
+        self._retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(Busy),
+            wait=_as_asked,
+            stop=tenacity.stop_before_delay(patience),
+            reraise=True,
+        )
+
+    def send(self, events: Sendable | Iterable[Sendable], wait: bool = False) -> Receipt:
+        """Sends one event or many, or none if one is bad. Slows down while the service is full or down.
+
+        With `wait`, returns once every answer shows them; `visible` is False if the service gave up waiting.
+        After a failure, sending them all again is safe.
+        """
+        total = Receipt(0, wait)
+        for batch in wire.encode(checked(events), MAX_EVENTS):
+            receipt = self._retrying(self._call, "POST", "/v1/events", Receipt, {"wait": wait}, batch)
+            total = Receipt(total.accepted + receipt.accepted, total.visible and receipt.visible)
+        return total
+
+    def predict(self, user: str, item: str) -> Prediction:
+        return self._call("GET", "/v1/predict", Prediction, {"user": user, "item": item})
+
+    def predict_many(self, pairs: Iterable[tuple[str, str]]) -> list[Prediction]:
+        """One prediction for each (user, item), in order."""
+        asked = [{"user": user, "item": item} for user, item in pairs]
+        predictions = []
+        for start in range(0, len(asked), PAIRS_A_CALL):
+            body = msgspec.json.encode(asked[start : start + PAIRS_A_CALL])
+            predictions += self._call("POST", "/v1/predict", list[Prediction], body=body)
+        return predictions
+
+    def recommend(
+        self,
+        user: str | None = None,
+        n: int = 10,
+        *,
+        viewed: Iterable[str] = (),
+        categories: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        min_stars: float | None = None,
+        include_unavailable: bool = False,
+        cursor: str | None = None,
+    ) -> Page:
+        """What the user, or a visitor who viewed some items, is likely to take next and like."""
+        query = _listing(n, categories, exclude, min_stars, include_unavailable, cursor)
+        return self._call("GET", "/v1/recommend", Page, query | {"user": user, "viewed": _ids(viewed)})
+
+    def similar(
+        self,
+        item: str,
+        n: int = 10,
+        *,
+        categories: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        min_stars: float | None = None,
+        include_unavailable: bool = False,
+        cursor: str | None = None,
+    ) -> Page:
+        query = _listing(n, categories, exclude, min_stars, include_unavailable, cursor)
+        return self._call("GET", "/v1/similar", Page, query | {"item": item})
+
+    def rank(self, user: str | None, items: Iterable[str], *, viewed: Iterable[str] = ()) -> Page:
+        """Orders candidates of your own, such as search results."""
+        body = msgspec.json.encode({"user": user, "items": _ids(items), "viewed": _ids(viewed)})
+        return self._call("POST", "/v1/rank", Page, body=body)
+
+    def explain(self, item: str, user: str | None = None) -> Explanation:
+        return self._call("GET", "/v1/explain", Explanation, {"item": item, "user": user})
+
+    def profile(self, *, user: str | None = None, item: str | None = None) -> Profile:
+        """Of a user or of an item. Raises NotFound for an unknown one."""
+        return self._call("GET", "/v1/profile", Profile, {"user": user, "item": item})
+
+    def analyze(self, text: str) -> TextAnalysis:
+        return self._call("POST", "/v1/analyze", TextAnalysis, body=msgspec.json.encode({"text": text}))
+
+    def aspects(self) -> list[Aspect]:
+        return self._call("GET", "/v1/aspects", Aspects).aspects
+
+    def stats(self) -> Stats:
+        return self._call("GET", "/v1/stats", Stats)
+
+    def rejects(self, n: int = 100) -> list[RejectedEvent]:
+        """The latest rejected events, newest first. Needs the admin key, as the next two do."""
+        return self._call("GET", "/v1/admin/rejects", list[RejectedEvent], {"n": n})
+
+    def export_user(self, user: str) -> list[dict[str, Any]]:
+        return self._call("GET", "/v1/admin/export", list[dict[str, Any]], {"user": user})
+
+    def lift_erasure(self, user: str) -> None:
+        """Lets an erased user's id send events again. What was erased stays erased."""
+        self._call("DELETE", "/v1/admin/erasure", Receipt, {"user": user})
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _as_asked(attempt: tenacity.RetryCallState) -> float:
+    error = attempt.outcome.exception() if attempt.outcome else None
+    return error.seconds if isinstance(error, Busy) else 1
+
+
+def _ids(given: Iterable[str]) -> list[str]:
+    """A lone string is one id, not its letters."""
+    return [given] if isinstance(given, str) else [str(each) for each in given]
+
+
+def _listing(
+    n: int,
+    categories: Iterable[str],
+    exclude: Iterable[str],
+    min_stars: float | None,
+    include_unavailable: bool,
+    cursor: str | None,
+) -> dict[str, Any]:
+    return {
+        "n": n,
+        "category": _ids(categories),
+        "exclude": _ids(exclude),
+        "min_stars": min_stars,
+        "include_unavailable": include_unavailable or None,
+        "cursor": cursor,
+    }
