@@ -22,7 +22,9 @@ def _columns(_context: click.Context, _option: click.Parameter, given: tuple[str
     return columns
 
 
-def _scale(_context: click.Context, _option: click.Parameter, given: str | None) -> tuple[float, float] | None:
+def _scale(
+    _context: click.Context, _option: click.Parameter, given: str | None
+) -> tuple[float, float] | None:
     if given is None:
         return None
     ends = re.fullmatch(rf"{_NUMBER}(?:-|:|,|\.\.|to){_NUMBER}", given)
@@ -58,7 +60,9 @@ def with_reading(command: Command) -> Command:
     def run(**arguments: Any) -> None:
         from streams.files import ReadOptions
 
-        given = {name: arguments.pop(name) for name in ("columns", "scale", "day_first", "encoding", "rejects")}
+        given = {
+            name: arguments.pop(name) for name in ("columns", "scale", "day_first", "encoding", "rejects")
+        }
         command(reading=ReadOptions(**given), **arguments)
 
     decorated: Command = run

@@ -7,7 +7,16 @@ from collections.abc import Iterator
 from reviewcore.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS
 from streams.files.rows import Cells
 
-_TRUTHS = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
+_TRUTHS = {
+    "true": True,
+    "yes": True,
+    "y": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "n": False,
+    "0": False,
+}
 
 
 def tidy_item(fields: Cells, has_markup: bool) -> None:

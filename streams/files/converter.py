@@ -31,7 +31,9 @@ class Converter:
             raise BadInput(f"--columns takes {', '.join(layouts.REVIEW_NAMES)}, and not {min(unknown)!r}")
         types = [cells["type"] for cells in sample if cells.get("type")]
         own_events = any(kind in _TYPES for kind in types)
-        self.layout = layout or (Layout("events") if own_events else layouts.by_columns(names, options.columns))
+        self.layout = layout or (
+            Layout("events") if own_events else layouts.by_columns(names, options.columns)
+        )
         self._usual = dict(layouts.CATALOGUE_NAMES if self.layout.catalogue else layouts.REVIEW_NAMES)
         if not own_events and "type" in layouts.match(names, self._usual):
             del self._usual["type"]  # the shop's own meaning of the word
@@ -84,7 +86,9 @@ class Converter:
 
     def _adopt(self, names: Iterable[str]) -> None:
         taken = {*self.columns.values(), self._clock_column}
-        self.columns = layouts.match((name for name in names if name not in taken), self._usual) | self.columns
+        self.columns = (
+            layouts.match((name for name in names if name not in taken), self._usual) | self.columns
+        )
         self._seen.update(names)
         self._pairs = tuple(self.columns.items())
         self._time_is_date = "date" in self.columns.get("time", "").lower().replace("update", "")

@@ -82,7 +82,9 @@ def _quoted(lines: Iterator[str], number: int, delimiter: str, width: int, padde
             number, reread = number + 1, reread + len(taken) - 1
             taken.clear()
             if reread > _SPARE_REREAD_LINES + 4 * number:
-                raise BadInput(f"quote marks do not pair up, in row after row up to line {number:,}") from None
+                raise BadInput(
+                    f"quote marks do not pair up, in row after row up to line {number:,}"
+                ) from None
 
 
 def _despite_quotes(line: str, delimiter: str, width: int) -> list[str] | str:

@@ -94,7 +94,9 @@ def _opened(path: Path, options: ReadOptions) -> Iterator[tuple[Table, IO[bytes]
 
 def _with_progress(table: Table, file: IO[bytes], path: Path) -> Generator[Row, None, None]:
     size = path.stat().st_size
-    with tqdm(desc="reading", total=size, unit="B", unit_scale=True, delay=1, disable=None, leave=False) as bar:
+    with tqdm(
+        desc="reading", total=size, unit="B", unit_scale=True, delay=1, disable=None, leave=False
+    ) as bar:
         for row in table.rows:
             bar.update((size if file.closed else file.tell()) - bar.n)
             yield row

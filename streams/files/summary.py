@@ -63,4 +63,6 @@ class Versions:
         same_content, same_time, same_subject = (np.diff(column[order]) == 0 for column in columns)
         later, repeats = int(same_subject.sum()), same_subject & same_content
         repeated = int(repeats.sum())
-        return Counts(len(order) - later, repeated, later - repeated, len(order) - int(same_time[repeats].sum()))
+        return Counts(
+            len(order) - later, repeated, later - repeated, len(order) - int(same_time[repeats].sum())
+        )
