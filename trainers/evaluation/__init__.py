@@ -1,0 +1,1 @@
+"""Offline evaluation on random splits, as the papers do it."""

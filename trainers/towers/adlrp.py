@@ -1,0 +1,133 @@
+"""ADLRP: aspect, sentiment and semantic vectors for each aspect, added, and a CNN over them."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from reviewcore.settings.towers import AdlrpSettings, TowerSettings
+from trainers.towers.heads import MASKED
+from trainers.towers.history import SIDES
+from trainers.towers.network import Network, Texts, View
+
+HIDDEN = 32
+FACTS = 4  # of a sentence: whether it exists, its aspect, its intensity and its attention score
+
+
+class Attention(nn.Module):
+    """One level of the hierarchical attention network: a Bi-GRU, and a score for each of its states."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+        self.gru = nn.GRU(size, (size + 1) // 2, batch_first=True, bidirectional=True)
+        self.score = nn.Sequential(nn.Linear(size, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, 1, bias=False))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        states = self.gru(inputs)[0][..., : self.size]
+        return states, self.score(states)[..., 0]
+
+
+class SentimentNetwork(nn.Module):
+    """Classifies a pair's stars from its aspects' intensities. Its first weights make them vectors."""
+
+    def __init__(self, aspects: int, size: int, sides: int) -> None:
+        super().__init__()
+        self.weights = nn.Parameter(torch.randn(sides, aspects, size) / size**0.5)
+        self.biases = nn.Parameter(torch.zeros(sides, 1, size))
+        self.classify = nn.Sequential(nn.Linear(sides * size, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 5))
+
+    def forward(self, intensities: Tensor) -> Tensor:
+        hidden = torch.tanh(intensities @ self.weights + self.biases)
+        logits: Tensor = self.classify(hidden.transpose(0, 1).flatten(1))
+        return logits
+
+
+def convolutions(settings: AdlrpSettings, aspects: int, size: int) -> nn.Sequential:
+    """Two 2×2 convolutions, pooling and a dense layer. The stride skips no aspect."""
+    filters = settings.filters
+    front = nn.Sequential(
+        nn.Conv2d(1, filters, 2, stride=(1, settings.stride), padding=1),
+        nn.Tanh(),
+        nn.Conv2d(filters, filters, 2),
+        nn.Tanh(),
+        nn.MaxPool2d(2, ceil_mode=True),
+        nn.Flatten(),
+    )
+    width = front(torch.zeros(1, 1, aspects, size)).shape[1]
+    return nn.Sequential(*front, nn.Linear(width, settings.factors), nn.ReLU())
+
+
+class Adlrp(Network):
+    kind = "adlrp"
+    pretraining_reads = False
+    feature_words: Tensor
+
+    def __init__(self, settings: TowerSettings, words: int, dimensions: int, aspects: int) -> None:
+        super().__init__(settings, words, dimensions, aspects)
+        own = settings.adlrp
+        self.size, self.width = dimensions, 1 + own.factors
+        self.aspects = 1 if own.one_aspect else aspects
+        self.sides = [side for side, name in enumerate(SIDES) if own.sides in ("both", name)]
+        self.register_buffer("feature_words", torch.zeros(aspects, words + 1, dtype=torch.bool))
+        semantic = own.features in ("all", "sem")
+        self.levels = nn.ModuleList([Attention(dimensions), Attention(dimensions)] if semantic else [])
+        self.pretrains = own.features in ("all", "senti")
+        if self.pretrains:
+            self.sentiment = SentimentNetwork(self.aspects, dimensions, len(self.sides))
+        self.cnns = nn.ModuleList(convolutions(own, self.aspects, dimensions) for _ in self.sides)
+        self.text_bias = nn.Parameter(torch.zeros(len(self.sides), own.factors, 1))
+        self.scales = nn.Parameter(torch.zeros(own.factors))
+
+    def read(self, texts: Texts) -> Tensor:
+        """[review, sentence, (FACTS, summed feature words, state of the sentence-level GRU)]"""
+        exists = texts.tokens[..., 0] > 0
+        aspects = texts.aspects.clamp(0, len(self.feature_words) - 1)
+        tokens = texts.tokens[exists]
+        words = self.vectors(tokens)
+        blank = words.new_zeros(*exists.shape, self.size)
+        featured = self.feature_words[aspects[exists][:, None], tokens]
+        features = blank.masked_scatter(exists[..., None], (words * featured[..., None]).sum(1))
+        states, scores = blank, blank[..., 0]
+        if self.levels and len(tokens):
+            states, scores = self.levels[0](words)
+            weights = scores.masked_fill(tokens == 0, MASKED).softmax(1)
+            sentences = blank.masked_scatter(exists[..., None], (states * weights[..., None]).sum(1))
+            states, scores = self.levels[1](sentences)
+        facts = torch.stack([exists, aspects.clamp(max=self.aspects - 1), texts.intensities, scores], -1)
+        return torch.cat([facts, features, states], -1)
+
+    def encode(self, side: int, table: Tensor, view: View) -> Tensor:
+        bias = self.bias(side, view)
+        if side not in self.sides:
+            return functional.pad(bias, (0, len(self.scales)))
+        place = self.sides.index(side)
+        sentences = functional.embedding(view.document, table.flatten(1)).view(len(bias), -1, table.shape[2])
+        facts, features, states = sentences.split([FACTS, self.size, self.size], -1)
+        membership, intensities = self._by_aspect(facts)
+        by_aspect = membership @ features / self._length(facts)
+        if self.levels:
+            attention = facts[..., 3].masked_fill(facts[..., 0] == 0, MASKED).softmax(1)
+            by_aspect = by_aspect + (membership * attention[:, None]) @ states * self.aspects**0.5
+        if self.pretrains:
+            by_aspect = by_aspect + intensities * self.sentiment.weights[place]
+        latent = self.dropout(self.cnns[place](by_aspect[:, None])) * facts[..., 0].amax(1, keepdim=True)
+        return torch.cat([bias + latent @ self.text_bias[place], latent], -1)
+
+    def head(self) -> dict[str, Tensor]:
+        return {"offset": self.intercept + self.offset, "scales": self.scales}
+
+    def pretraining_loss(self, table: Tensor, views: list[View], stars: Tensor) -> Tensor:
+        facts = [table[..., :FACTS].detach()[views[side].document].flatten(1, 2) for side in self.sides]
+        intensities = torch.stack([self._by_aspect(side)[1][..., 0] for side in facts])
+        return functional.cross_entropy(self.sentiment(intensities), stars.ceil().long() - 1)
+
+    def _by_aspect(self, facts: Tensor) -> tuple[Tensor, Tensor]:
+        """Which sentences each aspect has, and their summed intensity."""
+        facts = facts.detach()
+        aspects = torch.arange(self.aspects, device=facts.device)[:, None]
+        membership = (facts[:, None, :, 1] == aspects) * facts[:, None, :, 0]
+        return membership, membership @ facts[..., 2:3] / self._length(facts)
+
+    def _length(self, facts: Tensor) -> Tensor:
+        """Sums are divided by this, so that a long document does not saturate the CNN."""
+        return (1 + facts[..., :1].detach().sum(1, keepdim=True) / self.aspects).sqrt()

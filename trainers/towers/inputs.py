@@ -1,0 +1,89 @@
+"""From a frame of reviews to what a network is shown of a user or an item."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from trainers.towers.heads import POOL
+from trainers.towers.history import NONE, OTHER, Floats, Rows, Side, Sight
+from trainers.towers.network import Network, Texts, View
+from trainers.towers.passages import Passages
+from trainers.towers.ratings import Ratings
+from trainers.towers.trifactor import Clusters
+
+READ_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What is in sight of some users or items. Reviews are rows of the frame, or NONE."""
+
+    statistics: Floats
+    document: Rows
+    cluster: Floats
+    pool_documents: Rows
+    pool_facts: Floats
+
+    def with_summaries(self, passages: Passages, rows: Rows) -> Floats:
+        """The bias term's inputs. `rows` are those of the document in `passages`."""
+        summed = passages.summaries[rows].sum(1)
+        return np.hstack([self.statistics, summed / (summed[:, :1] + 2)]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    ratings: Ratings
+    clusters: Clusters | None  # None where no neighbours are needed
+    document_reviews: int
+
+    def see(self, side: Side, owners: Rows, sight: Sight) -> Seen:
+        history, others = self.ratings.histories[side], self.ratings.histories[OTHER[side]]
+        statistics = self.ratings.statistics(side, owners, sight)
+        document = history.latest(owners, sight, self.document_reviews)
+        if self.clusters is None:
+            return Seen(statistics, document, np.zeros(0), np.zeros(0, np.int64), np.zeros(0))
+        pool = history.latest(owners, sight, POOL)
+        filled = pool != NONE
+        members, sights = np.where(filled, others.owners[pool], NONE), sight.widened()
+        surprise = self.ratings.surprise[side][pool] * filled
+        facts = np.dstack([filled, surprise, self.clusters.rows(OTHER[side], members, sights)])
+        documents = others.latest(members, sights, self.document_reviews)
+        return Seen(statistics, document, self.clusters.rows(side, owners, sight), documents, facts)
+
+
+class Wanted:
+    """The distinct reviews in some documents, so that each is read once. The first is NONE."""
+
+    def __init__(self, seen: list[Seen], reviews: int) -> None:
+        used = np.zeros(reviews + 1, bool)
+        used[0] = True
+        for part in seen:
+            used[part.document + 1] = used[part.pool_documents + 1] = True
+        self.reviews = np.flatnonzero(used) - 1
+        self._places = used.cumsum() - 1
+
+    def places(self, reviews: Rows) -> Rows:
+        return self._places[reviews + 1]
+
+    def view(self, seen: Seen, statistics: Floats, network: Network) -> View:
+        floats: Callable[[Floats], torch.Tensor] = network.offset.new_tensor
+        document, pool_documents = (
+            torch.as_tensor(self.places(reviews), device=network.offset.device)
+            for reviews in (seen.document, seen.pool_documents)
+        )
+        return View(
+            floats(statistics), document, floats(seen.cluster), pool_documents, floats(seen.pool_facts)
+        )
+
+
+def read(network: Network, passages: Passages, rows: Rows) -> torch.Tensor:
+    def piece(part: Rows) -> torch.Tensor:
+        tokens, aspects, intensities = (
+            torch.as_tensor(column[part], device=network.offset.device)
+            for column in (passages.tokens, passages.aspects, passages.intensities)
+        )
+        return network.read(Texts(tokens.long(), aspects.long(), intensities))
+
+    return torch.cat([piece(rows[at : at + READ_AT_ONCE]) for at in range(0, len(rows), READ_AT_ONCE)])

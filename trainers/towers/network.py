@@ -1,0 +1,67 @@
+"""What the two networks share: word vectors, bias terms and the verbs that training uses."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from reviewcore.settings.towers import TowerSettings
+from trainers.towers.passages import SUMMARY
+from trainers.towers.ratings import STATISTICS
+
+DROPOUT = 0.1
+
+
+class Texts(NamedTuple):
+    """Some rows of `Passages`, on the network's device."""
+
+    tokens: Tensor  # [review, sentence, word]
+    aspects: Tensor  # [review, sentence]
+    intensities: Tensor  # [review, sentence]
+
+
+class View(NamedTuple):
+    """All that a network may know of some users, or of some items. Reviews are rows of a table of `read`."""
+
+    statistics: Tensor  # [owner, statistic]
+    document: Tensor  # [owner, review], 0 where there is none
+    cluster: Tensor  # [owner, CLUSTERS]; this and the rest are empty but for RANM
+    pool_documents: Tensor  # [owner, POOL, review]
+    pool_facts: Tensor  # [owner, POOL, (filled, surprise, tri-factor row)]
+
+
+class Network(nn.Module, ABC):
+    kind: ClassVar[str]
+    pretraining_reads: ClassVar[bool]  # whether pretraining changes what `read` gives
+    width: int  # of an encoding
+    intercept: Tensor
+    bias_weights: Tensor
+
+    def __init__(self, settings: TowerSettings, words: int, dimensions: int, aspects: int) -> None:
+        super().__init__()
+        self.vectors = nn.Embedding(words + 1, dimensions, padding_idx=0)
+        self.offset = nn.Parameter(torch.zeros(1))
+        self.dropout = nn.Dropout(DROPOUT)
+        self.register_buffer("intercept", torch.zeros(1))
+        self.register_buffer("bias_weights", torch.zeros(2, STATISTICS + SUMMARY))
+        self.pretrains = False
+
+    def bias(self, side: int, view: View) -> Tensor:
+        return view.statistics @ self.bias_weights[side, :, None]
+
+    @abstractmethod
+    def read(self, texts: Texts) -> Tensor:
+        """A row for each review, which does not depend on the document that holds it."""
+
+    @abstractmethod
+    def encode(self, side: int, table: Tensor, view: View) -> Tensor:
+        """The encodings, given what `read` made of the reviews. They are 0 for an owner with no review."""
+
+    @abstractmethod
+    def head(self) -> dict[str, Tensor]:
+        """The weights that `heads` needs."""
+
+    @abstractmethod
+    def pretraining_loss(self, table: Tensor, views: list[View], stars: Tensor) -> Tensor:
+        """What the first steps minimise, where `pretrains`."""

@@ -1,0 +1,75 @@
+"""The opening of each review, as arrays of a fixed size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from features.text.model import TextModel
+from features.text.tokens import scans
+from trainers.towers.history import Floats
+
+CHARACTERS = 1_500
+SENTENCES = 6
+SENTENCE_WORDS = 12
+SUMMARY = 4
+
+
+def openings(reviews: pl.Series) -> list[str]:
+    return reviews.fill_null("").str.head(CHARACTERS).to_list()
+
+
+def words_of(documents: Sequence[str]) -> pl.DataFrame:
+    """The words that the towers read, in order, each with its document and sentence."""
+    parts = []
+    for part, scan in scans(documents or [""]):
+        sentence = np.repeat(np.arange(len(scan.spans)), np.diff(scan.first_words))
+        document = np.repeat(np.arange(part.stop - part.start), np.diff(scan.document_bounds))
+        columns = {
+            "document": document + part.start,
+            "sentence": sentence - scan.first_sentences[document],
+            "word": pl.Series(scan.words(), dtype=pl.String),
+        }
+        parts.append(pl.DataFrame(columns).filter(pl.col("sentence") < SENTENCES))
+    return pl.concat(parts)
+
+
+@dataclass(frozen=True)
+class Passages:
+    """Row 0 is blank, and stands for no review: document n is in row n + 1."""
+
+    tokens: NDArray[np.int16]  # [row, sentence, word], 0 after a sentence's end
+    aspects: NDArray[np.int8]  # [row, sentence]
+    intensities: Floats  # [row, sentence]
+    summaries: Floats  # [row, (written, learned sentiment, lexicon's sentiment, length)]
+
+    @classmethod
+    def of(
+        cls, documents: Sequence[str], words: pl.DataFrame, vocabulary: Sequence[str], text: TextModel
+    ) -> Self:
+        rows = len(documents) + 1
+        numbered = pl.DataFrame({"word": vocabulary}, {"word": pl.String}).with_row_index("token", 1)
+        known = (
+            words.join(numbered, on="word", maintain_order="left")
+            .with_columns(place=pl.int_range(pl.len()).over("document", "sentence"))
+            .filter(pl.col("place") < SENTENCE_WORDS)
+        )
+        tokens = np.zeros((rows, SENTENCES, SENTENCE_WORDS), np.int16)
+        document, sentence, place, token = known.select("document", "sentence", "place", "token").to_numpy().T
+        tokens[document + 1, sentence, place] = token
+
+        found = text.sentences(documents)
+        row = found["document"] + 1
+        sentence = np.arange(len(row)) - np.searchsorted(row, row)
+        early, intensity = sentence < SENTENCES, np.tanh(found["intensity"] / 2)
+        aspects, intensities = np.zeros((rows, SENTENCES), np.int8), np.zeros((rows, SENTENCES), np.float32)
+        aspects[row[early], sentence[early]] = found["aspect"][early]
+        intensities[row[early], sentence[early]] = intensity[early]
+
+        count = np.bincount(row, minlength=rows)
+        means = [np.bincount(row, values, rows) / (count + 1) for values in (found["sentiment"], intensity)]
+        summaries = np.column_stack([count > 0, *means, np.log1p(count) / 4]).astype(np.float32)
+        return cls(tokens, aspects, intensities, summaries)

@@ -1,0 +1,115 @@
+"""A trained model: it stores itself, and encodes any user or item without retraining."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+import torch
+from numpy.typing import NDArray
+
+from features.text.model import TextModel
+from reviewcore.errors import check_format
+from reviewcore.registry import DamagedModel, Tensors
+from reviewcore.settings.towers import TowerSettings
+from trainers.towers.adlrp import Adlrp
+from trainers.towers.history import NONE, SIDES, Side, Sight
+from trainers.towers.inputs import Lookup, Wanted, read
+from trainers.towers.network import Network
+from trainers.towers.passages import Passages, openings, words_of
+from trainers.towers.ranm import Ranm
+from trainers.towers.ratings import Ratings
+from trainers.towers.trifactor import Clusters
+
+FORMAT = 1
+NETWORKS: dict[str, type[Adlrp] | type[Ranm]] = {"adlrp": Adlrp, "ranm": Ranm}
+ENCODED_AT_ONCE = 2_048
+
+
+@dataclass(frozen=True)
+class Tower:
+    network: Network
+    settings: TowerSettings
+    vocabulary: list[str]
+    aspects: int
+    mean: float
+    causal: bool
+    metrics: dict[str, Any]
+
+    @property
+    def kind(self) -> str:
+        return self.network.kind
+
+    @property
+    def head(self) -> Tensors:
+        """The weights for `heads.predict`."""
+        return _arrays(self.network.head())
+
+    @property
+    def tensors(self) -> Tensors:
+        return _arrays(self.network.state_dict())
+
+    @property
+    def details(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT,
+            # The vectors are among the tensors, and another machine may not have the file.
+            "settings": self.settings.model_dump(mode="json", exclude={"glove"}),
+            "vocabulary": self.vocabulary,
+            "aspects": self.aspects,
+            "mean": self.mean,
+            "causal": self.causal,
+            "metrics": self.metrics,
+        }
+
+    @classmethod
+    def restore(cls, kind: str, tensors: Tensors, details: dict[str, Any]) -> Self:
+        try:
+            check_format(f"the {kind} model", details["format"], FORMAT)
+            settings, vocabulary = TowerSettings(**details["settings"]), details["vocabulary"]
+            dimensions = tensors["vectors.weight"].shape[1]
+            network = NETWORKS[kind](settings, len(vocabulary), dimensions, details["aspects"])
+            network.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
+            rest = [details[key] for key in ("aspects", "mean", "causal", "metrics")]
+        except (KeyError, ValueError, RuntimeError) as error:
+            raise DamagedModel(f"the {kind} model's parts do not fit: {str(error).splitlines()[0]}") from None
+        return cls(network.eval(), settings, vocabulary, *rest)
+
+    def lookup(self, ratings: Ratings) -> Lookup:
+        network = self.network
+        clusters = Clusters(ratings, network.bases.cpu().numpy()) if isinstance(network, Ranm) else None
+        return Lookup(ratings, clusters, self.settings.document_reviews)
+
+    @torch.no_grad()
+    def encode(
+        self, side: Side, ids: Sequence[str], reviews: pl.DataFrame, text: TextModel
+    ) -> NDArray[np.float16]:
+        """A row for each id, from `reviews` in log order. One with no review there gets zeros."""
+        reviews = one_a_pair(reviews)
+        if reviews.is_empty() or not len(ids):
+            return np.zeros((len(ids), self.network.width), np.float16)
+        lookup = self.lookup(Ratings(reviews, self.mean, len(reviews), self.causal))
+        everyone = lookup.ratings.histories[side].find(pl.Series(ids, dtype=pl.String))
+        encodings = []
+        for start in range(0, len(ids), ENCODED_AT_ONCE):
+            owners = everyone[start : start + ENCODED_AT_ONCE]
+            sight = Sight(np.full_like(owners, len(reviews)), np.full_like(owners, NONE))
+            seen = lookup.see(side, owners, sight)
+            wanted = Wanted([seen], len(reviews))
+            documents = openings(reviews["words"].gather(wanted.reviews[1:]))
+            passages = Passages.of(documents, words_of(documents), self.vocabulary, text)
+            table = read(self.network, passages, np.arange(len(wanted.reviews)))
+            view = wanted.view(
+                seen, seen.with_summaries(passages, wanted.places(seen.document)), self.network
+            )
+            encodings.append(self.network.encode(SIDES.index(side), table, view).half().cpu().numpy())
+        return np.concatenate(encodings)
+
+
+def one_a_pair(reviews: pl.DataFrame) -> pl.DataFrame:
+    return reviews.unique(["user", "item"], keep="last", maintain_order=True)
+
+
+def _arrays(tensors: dict[str, torch.Tensor]) -> Tensors:
+    return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}

@@ -1,0 +1,163 @@
+"""Trains a tower on a frame of reviews."""
+
+import contextlib
+import dataclasses
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+import torch
+from threadpoolctl import threadpool_limits
+
+from features.text.model import TextModel
+from reviewcore.errors import BadInput
+from reviewcore.settings.towers import TowerSettings
+from trainers.towers.adlrp import Adlrp
+from trainers.towers.bias import fit_bias
+from trainers.towers.descent import Budget, descend
+from trainers.towers.examples import Examples
+from trainers.towers.heads import to_stars
+from trainers.towers.history import SIDES, Sight
+from trainers.towers.passages import Passages, openings, words_of
+from trainers.towers.ranm import Ranm
+from trainers.towers.ratings import Ratings
+from trainers.towers.tower import NETWORKS, Tower, one_a_pair
+from trainers.towers.trifactor import learn_bases
+from trainers.towers.vocabulary import common_words, first_vectors, with_known
+
+__all__ = ["LEAST_RATED", "Budget", "Tower", "train"]
+
+LEAST_RATED = 10
+VALIDATION_SHARE = 0.1
+MOST_VALIDATION = 2_000
+
+
+def train(
+    kind: str,
+    reviews: pl.DataFrame,
+    text: TextModel,
+    settings: TowerSettings,
+    *,
+    previous: Tower | None = None,
+    budget: Budget,
+    causal: bool,
+    seed: int = 0,
+) -> Tower:
+    """`reviews` has user, item, rating and words, in log order, and may have the archive's statistics.
+
+    If `causal`, a pair sees only earlier reviews, and the latest validate. If not, it sees all but its own.
+    """
+    deadline = time.monotonic() + (math.inf if budget.seconds is None else budget.seconds)
+    rng = np.random.default_rng(seed)
+    with _limited(budget.threads, seed):
+        tower, examples = prepare(kind, reviews, text, settings, causal, rng)
+        metrics = _fit_bias_terms(tower, examples)
+        warm = _inherited(previous, tower) if previous else {}
+        tower.network.to("cuda" if budget.seconds is not None and torch.cuda.is_available() else "cpu")
+        metrics |= descend(
+            tower.network,
+            examples,
+            metrics["bias_terms_mse"],
+            warm=warm,
+            learning_rate=settings.learning_rate,
+            steps=budget.steps,
+            deadline=deadline,
+            rng=rng,
+        )
+    return dataclasses.replace(tower, metrics=metrics | {"warm_start": bool(warm)})
+
+
+def prepare(
+    kind: str,
+    reviews: pl.DataFrame,
+    text: TextModel,
+    settings: TowerSettings,
+    causal: bool,
+    rng: np.random.Generator,
+) -> tuple[Tower, Examples]:
+    """An untrained tower and its examples. Nothing in the tower comes from the validation reviews."""
+    reviews, known = _arranged(one_a_pair(reviews).tail(settings.most_reviews), causal, rng)
+    mean = float(reviews["rating"].head(known).drop_nulls().to_numpy().mean())
+    ratings = Ratings(reviews, mean, known, causal)
+    documents = openings(reviews["words"])
+    words = words_of(documents)
+    vocabulary = common_words(words.filter(pl.col("document") < known), reviews["user"])
+    passages = Passages.of(documents, words, vocabulary, text)
+    tokens = passages.tokens[: known + 1].reshape(known + 1, -1).astype(np.int64)
+    vectors = first_vectors(vocabulary, tokens, settings.glove, int(rng.integers(2**31)))
+    aspects = max(len(text.aspects), 1)
+    network = NETWORKS[kind](settings, len(vocabulary), vectors.shape[1], aspects)
+    network.vectors.weight.data.copy_(torch.as_tensor(vectors))
+    if isinstance(network, Ranm):
+        network.bases.copy_(torch.as_tensor(learn_bases(ratings, known, rng)))
+    if isinstance(network, Adlrp):
+        for row, aspect in zip(network.feature_words, text.aspects, strict=False):
+            row[1:] = torch.as_tensor(np.isin(vocabulary, aspect.words))
+    tower = Tower(network, settings, vocabulary, aspects, mean, causal, {})
+    return tower, Examples(tower.lookup(ratings), passages, known, causal)
+
+
+def _arranged(reviews: pl.DataFrame, causal: bool, rng: np.random.Generator) -> tuple[pl.DataFrame, int]:
+    """Puts the validation reviews last, and says where they begin."""
+    if not causal:  # a review copied to a product's variants is still the pair's own
+        first = pl.struct("user", "rating", "words").is_first_distinct()
+        reviews = reviews.filter(first | (pl.col("words").fill_null("") == ""))
+    rated = reviews["rating"].is_not_null().arg_true().to_numpy()
+    if len(rated) < LEAST_RATED:
+        raise BadInput(f"a tower needs {LEAST_RATED} distinct reviews with stars, and there are {len(rated)}")
+    count = min(int(len(rated) * VALIDATION_SHARE), MOST_VALIDATION)
+    if causal:
+        return reviews, int(rated[-count])
+    held_out = np.isin(np.arange(len(reviews)), rng.choice(rated, count, replace=False))
+    return reviews[np.argsort(held_out, kind="stable")], len(reviews) - count
+
+
+def _fit_bias_terms(tower: Tower, examples: Examples) -> dict[str, float]:
+    plain = dataclasses.replace(examples, lookup=dataclasses.replace(examples.lookup, clusters=None))
+    training, validation = examples.rated(validation=False), examples.rated(validation=True)
+    users, items = map(plain.statistics, plain.see(training))
+    intercept, weights = fit_bias(users, items, examples.stars(training))
+    tower.network.intercept.fill_(intercept)
+    tower.network.bias_weights.copy_(torch.as_tensor(weights))
+
+    users, items = map(plain.statistics, plain.see(validation))
+    fitted = to_stars(np, intercept + users @ weights[0] + items @ weights[1])
+    ratings, sight = examples.lookup.ratings, Sight.of_pairs(validation, examples.known, examples.causal)
+    leans = [ratings.lean(side, ratings.histories[side].owners[validation], sight) for side in SIDES]
+    stars = examples.stars(validation)
+    return {
+        "training_pairs": len(training),
+        "validation_pairs": len(validation),
+        "bias_mse": float(np.mean((np.clip(tower.mean + leans[0] + leans[1], 1, 5) - stars) ** 2)),
+        "bias_terms_mse": float(np.mean((fitted - stars) ** 2)),
+    }
+
+
+def _inherited(previous: Tower, tower: Tower) -> dict[str, torch.Tensor]:
+    """The previous version's parameters, or none if the architecture has changed since."""
+    old = {name: value.detach().cpu() for name, value in previous.network.named_parameters()}
+    new = {name: value.detach() for name, value in tower.network.named_parameters()}
+    old_vectors, new_vectors = old.pop("vectors.weight").numpy(), new.pop("vectors.weight").numpy()
+    same_shapes = {name: old[name].shape for name in old} == {name: new[name].shape for name in new}
+    same_design = getattr(previous.settings, tower.kind) == getattr(tower.settings, tower.kind)
+    if not (same_shapes and same_design and old_vectors.shape[1] == new_vectors.shape[1]):
+        return {}
+    _, here, there = np.intersect1d(tower.vocabulary, previous.vocabulary, return_indices=True)
+    return old | {
+        "vectors.weight": torch.as_tensor(with_known(new_vectors, here + 1, old_vectors[there + 1]))
+    }
+
+
+@contextlib.contextmanager
+def _limited(threads: int, seed: int) -> Iterator[None]:
+    """Seeds Torch and limits the threads, and puts both back afterwards."""
+    before = torch.get_num_threads()
+    with threadpool_limits(threads), torch.random.fork_rng(devices=[]):
+        torch.set_num_threads(threads)
+        torch.default_generator.manual_seed(seed)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(before)
