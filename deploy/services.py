@@ -173,15 +173,19 @@ def running(folder: Path) -> tuple[int, str] | None:
     return None
 
 
+def wait_for_end(folder: Path) -> None:
+    deadline = time.monotonic() + STOP_SECONDS
+    while running(folder) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
 def end(folder: Path) -> None:
     """Stops a server that another process started."""
     for number in (signal.SIGTERM, signal.SIGKILL):
         if server := running(folder):
             with suppress(ProcessLookupError):
                 os.kill(server[0], number)
-        deadline = time.monotonic() + STOP_SECONDS
-        while running(folder) and time.monotonic() < deadline:
-            time.sleep(0.02)
+        wait_for_end(folder)
 
 
 class Server(ABC):
@@ -247,6 +251,7 @@ class Server(ABC):
             self.process.kill()
             self.process.wait()
             self.process = None
+            wait_for_end(self.folder)  # a child that Redis forked to rewrite its log may linger
 
     def __enter__(self) -> Self:
         return self.start()

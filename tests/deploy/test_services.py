@@ -91,6 +91,17 @@ def test_secured_redis_keeps_its_data(own_redis, certificate, ending):
     assert redis.from_url(server.url).get("key") == b"value"
 
 
+def test_redis_restarts_after_a_kill_during_a_rewrite(own_redis):
+    server = own_redis()
+    client = redis.from_url(server.url)
+    client.mset({number: number for number in range(500)})
+    client.config_set("rdb-key-save-delay", 1000)
+    client.bgrewriteaof()
+    server.kill()
+    server.start()
+    assert redis.from_url(server.url).dbsize() == 500
+
+
 def test_prometheus_scrapes_and_evaluates_rules(own_prometheus, promtool, exporter, tmp_path):
     rules = tmp_path / "rules.yml"
     rules.write_text("groups: [{name: test, rules: [{record: doubled, expr: answer * 2}]}]")

@@ -25,7 +25,7 @@ def required():
 
 @contextmanager
 def servers(kind, tmp_path_factory):
-    """Gives a function that starts servers of this kind, and removes them all afterwards."""
+    """Gives a function that starts servers of this kind, and ends them all afterwards."""
     with ExitStack() as cleanup:
 
         def start(*args, **options):
