@@ -1,0 +1,81 @@
+"""Accepted events as rows of the archive, and back."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from reviewcore.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
+from reviewcore.facts import FACT, PROFILE, Kind, Records
+from reviewcore.outbox import Outgoing
+from reviewcore.profiles import features_of
+
+_EVENT_FIELDS: dict[str, pl.DataType] = {
+    "user": pl.String(),
+    "item": pl.String(),
+    "rating": pl.Float64(),
+    "title": pl.String(),
+    "text": pl.String(),
+}
+_ITEM_FIELDS: dict[str, pl.DataType] = {"categories": pl.List(pl.String), "available": pl.Boolean()}
+_WHOLE_FACT = f"V{FACT.itemsize}"
+
+
+def to_rows(entries: Sequence[Outgoing], aspects: int) -> pl.DataFrame:
+    events = [event for entry in entries for event in entry.events]
+    facts = np.frombuffer(b"".join(entry.facts for entry in entries), FACT)
+    columns = [
+        pl.Series("sequence", facts["sequence"]),
+        pl.Series("kind", facts["kind"]),
+        *(_field(events, name, dtype) for name, dtype in _EVENT_FIELDS.items()),
+        *(
+            _field(events, name, dtype)
+            if (facts["kind"] == Kind.ITEM).any()
+            else pl.Series(name, dtype=dtype).clear(len(events))
+            for name, dtype in _ITEM_FIELDS.items()
+        ),
+        *(pl.Series(name, facts[name]) for name in ("time", "logged", "digest")),
+        pl.Series("has_aspects", facts["analysis"]["has_aspects"]),
+        pl.Series("facts", facts.view(_WHOLE_FACT).tolist(), pl.Binary),
+        *_features("user", b"".join(entry.users_before for entry in entries), aspects),
+        *_features("item", b"".join(entry.items_before for entry in entries), aspects),
+    ]
+    moment = (pl.col("time") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
+    return pl.DataFrame(columns).with_columns(
+        # Feast's join passes over rows with no timestamp, which leaves it the reviews.
+        event_timestamp=pl.when(pl.col("kind") == Kind.REVIEW.value).then(moment),
+        # Of rows with one time, Feast takes the highest here. That must be the first to arrive,
+        # since the features of the others count it.
+        precedence=(2**50 - pl.col("sequence")).cast(pl.Datetime("us", "UTC")),
+    )
+
+
+def events_of(rows: pl.DataFrame) -> list[Event]:
+    events: list[Event] = []
+    fields = rows.select("kind", "time", *_EVENT_FIELDS, *_ITEM_FIELDS)
+    for kind, time, user, item, rating, title, text, categories, available in fields.iter_rows():
+        if kind in (Kind.REVIEW, Kind.REANALYSIS):
+            events.append(Review(user, item, rating, title, text, time))
+        elif kind == Kind.ITEM:
+            events.append(Item(item, title, categories, available, time))
+        elif kind == Kind.SEEN:
+            events.append(Seen(user, item, time))
+        elif kind == Kind.DELETE_REVIEW:
+            events.append(DeleteReview(user, item, time))
+        else:
+            events.append(DeleteUser(user, time))
+    return events
+
+
+def facts_in(rows: pl.DataFrame) -> Records:
+    return np.frombuffer(bytearray().join(rows["facts"].to_list()), FACT)
+
+
+def _field(events: Sequence[Event], name: str, dtype: pl.DataType) -> pl.Series:
+    return pl.Series(name, [getattr(event, name, None) for event in events], dtype)
+
+
+def _features(side: str, profiles: bytes, aspects: int) -> list[pl.Series]:
+    features = features_of(np.frombuffer(profiles, PROFILE), aspects)
+    columns = [pl.Series(f"{side}_{name}", v, nan_to_null=True) for name, v in features._asdict().items()]
+    return [column.arr.to_list() if column.dtype == pl.Array else column for column in columns]
