@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, Protocol
 
 Topic = Literal["reviews", "analysed", "rejected"]
+TOPICS: tuple[Topic, ...] = ("reviews", "analysed", "rejected")
 
 
 class Message(NamedTuple):
@@ -34,6 +35,14 @@ class Log(Protocol):
         """By partition."""
 
     def read(self, topic: Topic, partition: int, offset: int, most: int) -> list[Message]:
-        """What is there now, from `offset` or from the oldest message if that is later."""
+        """What is there now, from `offset` or from the oldest message if that is later.
+
+        Offsets at the end that hold nothing, such as a transaction's marker, read as one empty array.
+        """
 
     def close(self) -> None: ...
+
+
+def source_of(identity: str, partition: int) -> str:
+    """The name under which a position in the reviews topic is stored."""
+    return f"{identity}:{partition}"

@@ -1,5 +1,7 @@
 """The state store's interface. State is cells of bytes, each named by a key and a field."""
 
+import secrets
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -26,7 +28,12 @@ class Lease:
     """The right to commit. An epoch is never used twice, even by a store that lost its data."""
 
     epoch: int
-    commits: int
+    commits: int  # rises by one with each commit, and leaps at a claim
+
+    @classmethod
+    def fresh(cls) -> "Lease":
+        """Counts on from the clock, so that a store that lost its data repeats no outbox number."""
+        return cls(secrets.randbits(62) + 1, time.time_ns() // 1000)
 
 
 class Store(Protocol):
@@ -44,11 +51,17 @@ class Store(Protocol):
     def claim(self) -> Lease:
         """Takes the store over: every earlier lease is refused from now on."""
 
+    def lease(self) -> Lease | None:
+        """The one lease that may commit now."""
+
     def commit(self, lease: Lease, changes: Changes) -> Lease:
         """Does all of it or none, and gives the next lease. Raises Fenced unless `lease` is the latest."""
 
     def outbox(self, after: int, most: int) -> list[tuple[int, bytes]]:
         """The oldest entries numbered above `after`. An entry has the number of its commit."""
+
+    def wait_for_outbox(self, seconds: float) -> None:
+        """Returns early if an entry has been added since the last wait."""
 
     def trim_outbox(self, through: int) -> None: ...
 

@@ -1,0 +1,31 @@
+"""Opens the log and the store that the settings name: Kafka and Redis, or else files in the data folder."""
+
+from reviewcore.log import Log
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+
+LOG_FILE = "log.sqlite"
+STORE_FILE = "state.sqlite"
+
+
+def open_store(settings: Settings) -> Store:
+    if settings.redis is None:
+        from reviewcore.store.sqlite import SqliteStore
+
+        return SqliteStore(settings.data_dir / STORE_FILE)
+    from reviewcore.store.redis import RedisStore
+
+    return RedisStore(settings.redis.get_secret_value(), settings.name)
+
+
+def open_log(settings: Settings) -> Log:
+    """Makes the topics that are missing."""
+    if settings.kafka is None:
+        from reviewcore.log.sqlite import SqliteLog
+
+        return SqliteLog(settings.data_dir / LOG_FILE)
+    from reviewcore.log.kafka import KafkaLog
+
+    log = KafkaLog(settings)
+    log.make_topics()
+    return log

@@ -1,0 +1,98 @@
+"""One contract, met by both logs."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from kafka import KafkaAdminClient, KafkaProducer
+
+from reviewcore import wire
+from reviewcore.backends import open_log
+from reviewcore.errors import BadInput, Unavailable
+from reviewcore.events import Review
+from reviewcore.log import Span
+from reviewcore.log.sending import send_events
+from reviewcore.settings import Settings
+
+
+@pytest.fixture(params=["sqlite", "kafka"])
+def settings(request, tmp_path, deployment):
+    brokers = request.getfixturevalue("kafka") if request.param == "kafka" else None
+    return Settings(data_dir=tmp_path, kafka=brokers, name=deployment)
+
+
+@pytest.fixture
+def log(settings):
+    with closing(open_log(settings)) as log:
+        yield log
+
+
+def everything(log, topic, partition=0):
+    messages = []
+    while more := log.read(topic, partition, messages[-1].offset + 1 if messages else 0, 100):
+        messages += more
+    return messages
+
+
+def test_gives_back_what_it_took(log, settings):
+    assert (log.spans("analysed"), log.read("analysed", 0, 0, 9)) == ([Span(0, 0)], [])
+    assert log.append("analysed", []) == {}
+    values = [b"\0\xff", b"", b"x" * 900_000, b"last"]
+    assert log.append("analysed", [(0, value) for value in values]) == {0: 4}
+    messages = everything(log, "analysed")
+    assert [(message.offset, message.value) for message in messages] == list(enumerate(values))
+    assert messages[0].time == pytest.approx(time.time(), abs=60)
+    assert log.read("analysed", 0, 1, 1) == messages[1:2]
+    assert log.read("analysed", 0, 99, 1) == []
+    assert log.spans("rejected") == [Span(0, 0)]
+    with closing(open_log(settings)) as again:
+        assert again.spans("analysed") == [Span(0, 4)]
+        assert again.identity("analysed") == log.identity("analysed") != log.identity("reviews")
+
+
+def test_threads_lose_nothing(log):
+    values = [b"%d" % number for number in range(100)]
+    with ThreadPoolExecutor(8) as pool:
+        ends = list(pool.map(lambda value: log.append("rejected", [(0, value)])[0], values))
+    messages = everything(log, "rejected")
+    assert [messages[end - 1].value for end in ends] == values
+
+
+def test_sent_events_keep_their_order_by_user(log):
+    events = [Review(f"u{number % 7}", f"i{number}", 4.0, text="x" * 9000) for number in range(300)]
+    ends = send_events(log, events)
+    assert ends == {number: span.end for number, span in enumerate(log.spans("reviews")) if span.end}
+    arrays = [message.value for partition in ends for message in everything(log, "reviews", partition)]
+    received = [event for array in arrays for event in wire.decode(array, 0)]
+    assert sorted(received, key=wire.key_of) == sorted(events, key=wire.key_of)
+
+
+def test_an_existing_topic_is_used_and_keys_land_where_kafka_puts_them(kafka, deployment):
+    with KafkaAdminClient(bootstrap_servers=kafka) as admin:
+        admin.create_topics({f"{deployment}.reviews": {"num_partitions": 7}}, wait_for_metadata=True)
+    producer = KafkaProducer(bootstrap_servers=kafka)
+    with closing(open_log(Settings(kafka=kafka, name=deployment))) as log, closing(producer):
+        assert log.partitions("reviews") == 7
+        for user in ("a", "u123", "مستخدم", "A2IBPI20UZIR0U"):
+            theirs = producer.send(f"{deployment}.reviews", b"[]", key=user.encode()).get(30)
+            assert list(send_events(log, [Review(user, "i", 4.0)])) == [theirs.partition]
+
+
+def test_the_embedded_log_forgets_what_is_trimmed(tmp_path):
+    log = open_log(Settings(data_dir=tmp_path))
+    log.append("reviews", [(0, b"marker" * 2000), (0, b"kept")])
+    log.trim("reviews", 1)
+    log.database.scrub()
+    assert (log.spans("reviews"), everything(log, "reviews")[0].value) == ([Span(1, 2)], b"kept")
+    assert not any(b"marker" in path.read_bytes() for path in tmp_path.iterdir())
+    log.trim("reviews", 2)
+    assert log.append("reviews", [(0, b"next")]) == {0: 3}
+
+
+def test_a_missing_broker_is_named(free_port):
+    address = f"127.0.0.1:{free_port()}"
+    with pytest.raises(Unavailable, match=f"Kafka at {address}: no broker answers"):
+        open_log(Settings(kafka=address))
+    with pytest.raises(BadInput, match="host:port"):
+        open_log(Settings(kafka=f"kafka://{address}"))
