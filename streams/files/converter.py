@@ -29,14 +29,15 @@ class Converter:
         names = dict.fromkeys(name for cells in sample for name in cells)
         if unknown := options.columns.keys() - layouts.REVIEW_NAMES.keys():
             raise BadInput(f"--columns takes {', '.join(layouts.REVIEW_NAMES)}, and not {min(unknown)!r}")
-        types = [cells["type"] for cells in sample if cells.get("type")]
-        own_events = any(kind in _TYPES for kind in types)
+        type_column = layouts.match(names, layouts.REVIEW_NAMES).get("type", "type")
+        types = [cells[type_column] for cells in sample if cells.get(type_column)]
+        own_events = any(kind in _TYPES and kind != "review" for kind in types)
         self.layout = layout or (
             Layout("events") if own_events else layouts.by_columns(names, options.columns)
         )
         self._usual = dict(layouts.CATALOGUE_NAMES if self.layout.catalogue else layouts.REVIEW_NAMES)
-        if not own_events and "type" in layouts.match(names, self._usual):
-            del self._usual["type"]  # the shop's own meaning of the word
+        if types and not any(kind in _TYPES for kind in types):
+            self._usual.pop("type", None)  # the shop's own meaning of the word
         chosen = {**self.layout.columns, **options.columns}
         self.columns = {field: layouts.find(names, column) for field, column in chosen.items()}
         self._seen: set[str] = set()
@@ -96,7 +97,7 @@ class Converter:
     def _find_clock(self, sample: Sequence[Cells], names: Iterable[str]) -> str | None:
         """A column called time may hold only the time of day, beside a column with the date."""
         column = layouts.match(names, {"clock": "time reviewtime"}).get("clock")
-        values = [str(cells[column]) for cells in sample if column in cells and cells[column]]
+        values = [str(cells[column]) for cells in sample if column and cells.get(column)]
         return column if values and all(CLOCK.fullmatch(value.strip()) for value in values) else None
 
     def _require(self, names: Iterable[str], ids_optional: bool) -> None:

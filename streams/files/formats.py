@@ -39,7 +39,8 @@ def open_table(file: IO[bytes], options: ReadOptions) -> Table:
     text = Text(file, options.encoding or (layout or layouts.REVIEWS).encoding)
     if layout is layouts.SNAP:
         return Table("blocks", _blocks(text), layout)
-    if ARRAY_START.match(top) or first_line == "{":
+    object_a_line = first_line.endswith("}") and "\n{" in top
+    if (ARRAY_START.match(top) and not object_a_line) or first_line == "{":
         return Table("JSON", json_document(text))
     if top.startswith("{") or re.match(r"(?:.*\n){1,3}\{[\"']\w+[\"']:.*\}\s*\n\{", top):
         return Table("JSON lines", json_lines(text))

@@ -14,8 +14,10 @@ from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Text
 
 _TOO_DEEP = f"the row is nested deeper than {MAX_NESTING} levels"
 _NOT_OBJECT = "the row is not a JSON object"
-# An array, perhaps as the first member of a wrapper such as {"reviews": [...]}.
-ARRAY_START = re.compile(r'\ufeff?\s*(?:\[(?=\s*[{\]])|\{\s*"\w+"\s*:\s*\[(?=\s*\{))')
+# An array, perhaps inside a wrapper such as {"reviews": [...]}.
+ARRAY_START = re.compile(
+    r'\ufeff?\s*(?:\[(?=\s*[{\]])|\{[^\[{}]{0,999}"(?:reviews|events|data|items|results|rows)"\s*:\s*\[(?=\s*\{))'
+)
 _GAP = re.compile(r"[\s,\ufeff]*")
 _decode = msgspec.json.Decoder().decode
 
@@ -49,7 +51,8 @@ def json_document(text: Text) -> Iterator[Row]:
             window, counted, end, more = window[start:] + chunk, 0, 0, bool(chunk)
             continue
         if opening and window.startswith("]", start):
-            if "{" in opening[0] or not window[start + 1 :].strip():
+            rest = window[start + 1 :]
+            if not (re.search(r"\[\s*\{", rest) if "{" in opening[0] else rest.strip()):
                 return
             raise BadInput(f"more follows the JSON array that ends on line {line:,}: give one array a file")
         if not opening and start == len(window):

@@ -8,17 +8,17 @@ from dataclasses import dataclass, field
 from reviewcore.errors import BadInput
 
 # Names are compared in lower case, without spaces or punctuation. The earliest that a file has wins.
-_ITEM = """item itemid parentasin asin productid businessid movieid restaurantid hotelid bookid listingid
+_ITEM = """itemid item parentasin asin productid businessid movieid restaurantid hotelid bookid listingid
     appid sku productsku itemsku isbn productcode itemcode productnumber itemnumber articleid
     producthandle productproductid product article movie productname itemname"""
 REVIEW_NAMES = {
-    "user": """user userid reviewerid customerid authorid memberid clientid buyerid shopperid accountid
+    "user": """userid user reviewerid customerid authorid memberid clientid buyerid shopperid accountid
         reviewuserid uid customernumber customer reviewer author username customeremail revieweremail
         useremail email""",
     "item": _ITEM,
     "rating": """rating overall stars starrating score reviewrating reviewscore reviewstars overallrating
         userrating ratings star ratingvalue""",
-    "title": """title reviewtitle summary reviewsummary headline reviewheadline subject""",
+    "title": "reviewtitle reviewsummary reviewheadline title summary headline subject",
     "text": """text reviewtext reviewbody body review reviewcontent content comment comments
         reviewcomment feedback message sentence""",
     "time": """time unixreviewtime timestamp unixtime unixtimestamp datetime reviewdate date reviewtime

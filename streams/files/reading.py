@@ -10,18 +10,16 @@ from typing import IO
 from tqdm import tqdm
 
 from reviewcore.errors import BadInput
-from reviewcore.events import BadEvent, Event, Item
+from reviewcore.events import BadEvent, Event
 from streams.files.converter import Converter
 from streams.files.formats import open_table
 from streams.files.opening import on_disk, unwrapped
 from streams.files.options import ReadOptions
-from streams.files.ordering import Sorter
 from streams.files.rejects import Rejects
 from streams.files.rows import Row, Table
-from streams.files.summary import Summary, Versions
+from streams.files.summary import Summary
+from streams.files.timeline import Timeline
 
-CATALOGUE_TIME = 0.0  # of item events that have none
-FIRST_MADE_TIME = 946_684_800.0  # 2000-01-01
 _SAMPLE_ROWS = 200
 _PROGRESS_ROWS = 10_000
 
@@ -32,10 +30,14 @@ class Reading:
 
     total: int
     summary: Summary
-    _sorter: Sorter
+    _timeline: Timeline
 
     def __iter__(self) -> Iterator[list[Event]]:
-        return self._sorter.batches()
+        return self._timeline.sorter.batches()
+
+    def for_service(self) -> Iterator[list[Event]]:
+        """The same batches, for a service that may hold reviews later than any time that was made up here."""
+        return map(self._timeline.with_deletions_due, self)
 
 
 def read(path: Path, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 (it is frozen)
@@ -54,7 +56,7 @@ def _read(path: Path, options: ReadOptions, rejects: Rejects) -> Reading:
         with _opened(path, options) as (again, _):
             yield from again.rows
 
-    timeline = _Timeline()
+    timeline = Timeline()
     with _opened(path, options) as (table, file), closing(_with_progress(table, file, path)) as rows:
         first = list(itertools.islice(rows, _SAMPLE_ROWS))
         sample = [cells for _, cells, _ in first if not isinstance(cells, str)]
@@ -101,36 +103,3 @@ def _with_progress(table: Table, file: IO[bytes], path: Path) -> Generator[Row, 
             bar.update((size if file.closed else file.tell()) - bar.n)
             yield row
             yield from itertools.islice(table.rows, _PROGRESS_ROWS)
-
-
-class _Timeline:
-    """Gives a time to each event that has none: the same one at every reading, so a resend changes nothing."""
-
-    def __init__(self) -> None:
-        self.sorter, self.versions = Sorter(), Versions()
-        self._latest = FIRST_MADE_TIME
-        self._timed = self._untimed = self._untimed_items = 0
-
-    def add(self, event: Event) -> None:
-        if event.time is not None:
-            time = event.time = abs(event.time)  # -0.0 would sort last
-            self.sorter.add(event, time)
-            self._timed += 1
-        elif type(event) is Item:
-            event.time = CATALOGUE_TIME
-            self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
-            self._untimed_items += 1
-            time = -1 / self._untimed_items  # in the file's order, and before all others
-        else:
-            # Among real times the step is small, so that made ones stay in the past.
-            time = event.time = round(self._latest + (0.001 if self._timed else 1), 3)
-            self.sorter.add(event, time)
-            self._untimed += 1
-        self.versions.add(event, time)
-        if time > self._latest:
-            self._latest = time
-
-    def notes(self) -> list[str]:
-        if self._untimed and self._timed:
-            return [f"{self._untimed:,} rows have no time, and each follows the rows above it"]
-        return ["no time column, so the file's own order is kept"] if self._untimed else []

@@ -41,7 +41,7 @@ class Counts(NamedTuple):
 
 
 class Versions:
-    """Tells repeats from edits in 24 bytes an event. The hashes are only counted, never stored or ordered by."""
+    """Tells repeats from edits in 24 bytes an event. The hashes never leave this count."""
 
     def __init__(self) -> None:
         self._subjects, self._contents, self._times = array("q"), array("q"), array("d")

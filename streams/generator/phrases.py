@@ -21,8 +21,8 @@ PRICE = Aspect(
     "the price|the value for money|the cost",
     "unfair|disappointing|ridiculous|bad",
     "fair|great|excellent|a nice surprise",
-    "a waste of money at this price|cheaper models are better value|I regret paying so much money",
-    "a real bargain for the money|worth every penny of the price|I am happy with what I paid",
+    "it is a waste of money at this price|cheaper models are better value|I regret paying so much money",
+    "it is a great bargain for the money|it is worth every penny|I am happy with what I paid",
 )
 DELIVERY = Aspect(
     "the delivery|the shipping|the packaging",

@@ -25,7 +25,7 @@ class Wording:
     def write(
         self, random: np.random.Generator, items: Integers, opinions: Floats, stars: Integers, focus: Integers
     ) -> tuple[list[str], list[str]]:
-        """Titles and texts. A review always speaks of its writer's `focus`, and of other aspects by chance."""
+        """Titles and texts. A review always speaks of its writer's `focus`, and of the rest by chance."""
         count, niches = len(items), items % NICHES
         choice = random.integers(_CHOICES, size=(count, ASPECTS + 3))
         levels = np.digitize(opinions, (-_CLEAR_OPINION, _CLEAR_OPINION))

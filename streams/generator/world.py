@@ -1,4 +1,4 @@
-"""Who takes what, and what they think of it. Traits are hashed from numbers, so no table grows with the shop."""
+"""Who takes what, and what they think of it. Traits are hashed, so no table grows with the shop."""
 
 from enum import IntEnum, auto
 
@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 ASPECTS = 2 + len(phrases.COMMON_ASPECTS)
 NICHES = 4 * len(phrases.CATEGORIES)  # item n is a product of niche n % NICHES
 _TRENDS = 16  # times that each niche's fashionable item changes over the stream
+_FAULTY_SHARE = 0.07  # of the units sold, which gives the ratings their usual J shape
 _ASPECT_WEIGHTS = np.array([0.26, 0.2, 0.2, 0.16, 0.1, 0.08])
 
 
@@ -81,6 +82,7 @@ class World:
         )
         overall = 0.7 + 0.55 * self._spread(_Trait.QUALITY, items) + drift + taste
         overall += 0.45 * self._spread(_Trait.GENEROSITY, users) + self._random.normal(0, 0.4, len(users))
+        overall -= 2.4 * (self._random.random(len(users)) < _FAULTY_SHARE)
         by_aspect = self._spread(_Trait.ASPECT_QUALITY, items[:, None] * ASPECTS + np.arange(ASPECTS))
         return np.asarray(overall[:, None] + 0.9 * by_aspect + self._random.normal(0, 0.5, by_aspect.shape))
 

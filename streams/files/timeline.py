@@ -1,0 +1,58 @@
+"""Where each event falls in time, whether or not its row says."""
+
+from reviewcore.events import DeleteReview, Event, Item, Review
+from streams.files.ordering import Sorter
+from streams.files.summary import Versions
+
+CATALOGUE_TIME = 0.0  # of item events that have none
+FIRST_MADE_TIME = 946_684_800.0  # 2000-01-01
+
+
+class Timeline:
+    """Gives a time to each event that has none: the same at every reading, so a resend changes nothing."""
+
+    def __init__(self) -> None:
+        self.sorter, self.versions = Sorter(), Versions()
+        self._latest = FIRST_MADE_TIME
+        self._timed = self._untimed = self._untimed_items = 0
+        # Pairs whose last row is a deletion with no time, and the time that it got.
+        self._deleted: dict[tuple[str, str], float] = {}
+
+    def add(self, event: Event) -> None:
+        if event.time is not None:
+            time = event.time = abs(event.time)  # -0.0 would sort last
+            self.sorter.add(event, time)
+            self._timed += 1
+        elif type(event) is Item:
+            event.time = CATALOGUE_TIME
+            self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
+            self._untimed_items += 1
+            time = -1 / self._untimed_items  # in the file's order, and before all others
+        else:
+            # Among real times the step is small, so that made ones stay in the past.
+            time = event.time = round(self._latest + (0.001 if self._timed else 1), 3)
+            self.sorter.add(event, time)
+            self._untimed += 1
+            if type(event) is DeleteReview:
+                self._deleted[event.user, event.item] = time
+        if (
+            self._deleted
+            and type(event) is Review
+            and time > self._deleted.get((event.user, event.item), time)
+        ):
+            del self._deleted[event.user, event.item]
+        self.versions.add(event, time)
+        if time > self._latest:
+            self._latest = time
+
+    def with_deletions_due(self, batch: list[Event]) -> list[Event]:
+        """Leaves it to the log to time those deletions: one dated in the past would spare a later review."""
+        for event in batch if self._deleted else ():
+            if type(event) is DeleteReview and self._deleted.get((event.user, event.item)) == event.time:
+                event.time = None
+        return batch
+
+    def notes(self) -> list[str]:
+        if self._untimed and self._timed:
+            return [f"{self._untimed:,} rows have no time, and each follows the rows above it"]
+        return ["no time column, so the file's own order is kept"] if self._untimed else []
