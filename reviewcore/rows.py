@@ -1,0 +1,122 @@
+"""The stored rows of the state. Each has a fixed size, so no user or item costs more than another.
+
+A change to any layout here needs a new reviewcore.head.FORMAT and a migration.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from reviewcore.facts import PROFILE
+from reviewcore.settings.text import MAX_ASPECTS
+
+# One element of an array of records. Numba reads its fields as attributes.
+Row = Any
+
+FACTORS = 8
+RECENT = 24
+LIST_LENGTH = 64
+ITEM_KEYWORDS = 32
+ITEM_CATEGORIES = 32
+DAY = 86_400.0
+# Popularity fades by the stream's time, and by its count of events, which suits any pace of shop.
+TREND_DAYS = (3.0, 21.0, 120.0, 720.0)
+TREND_EVENTS = (150.0, 3000.0)
+TRENDS = len(TREND_DAYS) + len(TREND_EVENTS)
+OPINION_DAYS = (45.0, 365.0)
+# Sums that an edit takes back are integers, in these units.
+FULL_WEIGHT = 100
+RESIDUAL_SCALE = 1000
+
+# Kept only in memory: the row's name in its cache, the id_key that it is stored under, and its standing.
+HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i4"), ("stale", "<i4")]
+HEADER_WORDS = np.dtype(HEADER).itemsize // 4
+
+# What users and items have in common.
+SIDE = np.dtype(
+    [
+        ("bias", "<f8"),  # River's
+        ("factors", "<f8", FACTORS),
+        ("residual", "<i8"),  # weighted sum of stars less what the other side explains
+        ("weight", "<i4"),
+        ("histogram", "<i4", 5),  # weight on each star
+        ("taken", "<i4"),  # pairs that are reviewed or seen
+        ("profile", PROFILE),
+    ],
+    align=True,
+)
+
+TAKEN = np.dtype([("item", "<i8"), ("time", "<f8"), ("stars", "<f4"), ("residual", "<f4")], align=True)
+
+USER = np.dtype(
+    [
+        *HEADER,
+        ("side", SIDE),
+        ("recent", TAKEN, RECENT),  # newest first; stars are 0 for an item that was only seen
+        ("erased", "<i4"),
+    ],
+    align=True,
+)
+
+ITEM = np.dtype(
+    [
+        *HEADER,
+        ("trend", "<f8", TRENDS),  # log2 of the sum of 2 ** (moment / half-life): forward decay
+        ("first_time", "<f8"),
+        ("last_time", "<f8"),
+        ("listed", "<i4"),  # has a catalogue entry
+        ("unavailable", "<i4"),
+        ("keywords", "<u4", ITEM_KEYWORDS),
+        ("keyword_weights", "<f4", ITEM_KEYWORDS),
+        ("keyword_norm", "<f4"),
+        ("shelved", "<i4"),
+        ("opinion_weight", "<f4", len(OPINION_DAYS)),  # decayed to last_time
+        ("opinion_residual", "<f4", len(OPINION_DAYS)),
+        ("side", SIDE),
+        ("categories", "<u4", ITEM_CATEGORIES),
+        ("quote_writers", "<u4", 2 * MAX_ASPECTS),  # low half of the user's key: praise, complaint
+        ("quote_strengths", "u1", 2 * MAX_ASPECTS),
+    ],
+    align=True,
+)
+
+# The items that an item's takers also took and liked.
+LINKS = np.dtype(
+    [
+        *HEADER,
+        ("items", "<i8", LIST_LENGTH),
+        ("weights", "<f4", LIST_LENGTH),
+        ("same_visit", "<f4", LIST_LENGTH),  # the part of the weight that came within one visit
+    ],
+    align=True,
+)
+
+# The best items by some score, in no order: trending, of a category, or with a keyword. Or a shelf's page.
+LIST = np.dtype(
+    [*HEADER, ("items", "<i8", LIST_LENGTH), ("scores", "<f8", LIST_LENGTH), ("length", "<i8")], align=True
+)
+
+# One user and one item: which version stands, and what it added to both.
+PAIR = np.dtype(
+    [
+        *HEADER,
+        ("time", "<f8"),
+        ("digest", "<i8"),
+        ("taken_time", "<f8"),
+        ("stars", "<f4"),  # given or inferred
+        ("user_residual", "<i2"),
+        ("item_residual", "<i2"),
+        ("sentiment", "<i2"),
+        ("standing", "u1"),  # the ledger's, which runs ahead of the fields below within a batch
+        ("seen_admitted", "u1"),
+        ("weight", "u1"),  # 0 where no review counts
+        ("rated", "u1"),
+        ("written", "u1"),
+        ("seen", "u1"),
+        ("scored", "u1"),
+        ("has_aspects", "u1"),
+        ("aspect_sentiment", "<i2", MAX_ASPECTS),
+        ("mentions", "u1", MAX_ASPECTS),
+    ],
+    align=True,
+)
