@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 import click
 
@@ -124,7 +124,7 @@ def generate(out: Path, reviews: int, end: datetime, shift: tuple[float, float] 
             click.open_file(out if in_place else stack.enter_context(written_whole(out)), "wb")
         )
         if out.suffix == ".gz":
-            file = stack.enter_context(igzip.IGzipFile("", "wb", fileobj=file, mtime=0))
+            file = stack.enter_context(cast(IO[bytes], igzip.IGzipFile("", "wb", fileobj=file, mtime=0)))
         bar = stack.enter_context(tqdm(desc="generating", total=reviews, disable=None, leave=False))
         for batch in batches:
             file.writelines(_json_lines([batch]))

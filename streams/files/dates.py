@@ -107,7 +107,7 @@ def _parsed(text: str) -> float:
             parser.parse(text, default=datetime(2000 + n, n, n), tzinfos=_zone_seconds) for n in (1, 3)
         )
         if one == other:
-            return (one if one.tzinfo else one.replace(tzinfo=UTC)).timestamp()
+            return float((one if one.tzinfo else one.replace(tzinfo=UTC)).timestamp())
     except (ValueError, ArithmeticError, KeyError):
         pass
     raise _unreadable()

@@ -17,7 +17,13 @@ from reviewcore.errors import BadInput
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _MOVIELENS_RATINGS = ("ratings.csv", "ratings.dat", "u.data")
-_DAMAGE = (EOFError, igzip.BadGzipFile, isal_zlib.error, zlib.error, zipfile.BadZipFile)
+_DAMAGE: tuple[type[Exception], ...] = (
+    EOFError,
+    igzip.BadGzipFile,
+    isal_zlib.error,
+    zlib.error,
+    zipfile.BadZipFile,
+)
 
 
 @contextmanager

@@ -85,7 +85,7 @@ def _read(path: Path, options: ReadOptions, rejects: Rejects) -> Reading:
     )
     if not counts.new:
         raise BadInput(f"there is no usable row. {summary}")
-    return Reading(counts.distinct, summary, timeline.sorter)
+    return Reading(counts.distinct, summary, timeline)
 
 
 @contextmanager

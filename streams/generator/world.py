@@ -98,7 +98,7 @@ class World:
         return (self._uniform(trait, numbers) - 0.5) * np.sqrt(12.0)
 
     def _uniform(self, trait: _Trait, numbers: Integers) -> Floats:
-        return (mixed(numbers.astype(np.uint64) + self._salts[trait]) >> np.uint64(11)) / 2.0**53
+        return np.asarray((mixed(numbers.astype(np.uint64) + self._salts[trait]) >> np.uint64(11)) / 2.0**53)
 
 
 def mixed(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
