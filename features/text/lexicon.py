@@ -13,12 +13,16 @@ from features.text import wordlists
 from features.text.lookup import Lookup
 from features.text.scanner import AFTER_PAUSE, NUMBER, Indices
 from features.text.tokens import Flags, Floats, Scan, scan
+from features.text.valences import ARABIC, ENGLISH, PHRASES
 from reviewcore.compiled import compiled
 from reviewcore.errors import BadInput
 
 # A word's roles. NEGATED is that of its place in a sentence.
 NEGATION, CONTRAST, BOOSTER, DAMPENER, WISH, NO_TOPIC, OPINION, NEGATED = (1 << bit for bit in range(8))
 NEGATION_REACH = 4
+# A denial or a wish leans to complaint by itself: "it does not fold", "I wish it folded".
+DOUBT = -0.4
+NO_PHRASE = 9.0
 # From this valence on a word is a mood. Milder ones, such as "clean" and "noisy", also tell the topic.
 MOOD_VALENCE = 2.0
 
@@ -37,12 +41,12 @@ class Lexicon:
         single = np.flatnonzero(np.diff(bounds) == 1)
         scores = np.array(list(valences.values()))[single]
         known = dict(zip(entries.hashes[bounds[single]].tolist(), scores.tolist(), strict=True))
-        for valence, listed in wordlists.VALENCES.items():
+        for valence, listed in (*ENGLISH.items(), *ARABIC.items()):
             known |= dict.fromkeys(_hashes(listed), valence)
 
         roles: defaultdict[int, int] = defaultdict(int)
         for key, valence in known.items():
-            roles[key] = OPINION | (NO_TOPIC if abs(valence) >= MOOD_VALENCE else 0)
+            roles[key] = (OPINION if valence else 0) | (NO_TOPIC if abs(valence) >= MOOD_VALENCE else 0)
         for role, listed in [
             (NEGATION, wordlists.NEGATIONS),
             (CONTRAST, wordlists.CONTRASTS),
@@ -55,13 +59,22 @@ class Lexicon:
                 roles[key] |= role | NO_TOPIC
                 if role & (NEGATION | WISH):
                     known.pop(key, None)
-        self._rows = Lookup(np.array(list(roles), np.uint32))
-        self._valences = np.array([*(known.get(key, 0) for key in roles), 0], np.float32)
-        self._roles = np.array([*roles.values(), 0], np.uint8)
+        phrases = [(_hashes(pair), score) for score, pairs in PHRASES.items() for pair in pairs.split(",")]
+        # The words of phrases come first, so that a small square table holds every pair.
+        paired = list(dict.fromkeys(key for pair, _ in phrases for key in pair))
+        keys = list(dict.fromkeys([*paired, *roles]))
+        self._pairs = np.full((len(paired) + 1,) * 2, NO_PHRASE, np.float32)
+        for (first, second), score in phrases:
+            self._pairs[paired.index(first), paired.index(second)] = score
+        self._rows = Lookup(np.array(keys, np.uint32))
+        self._valences = np.array([*(known.get(key, 0) for key in keys), 0], np.float32)
+        self._roles = np.array([*(roles[key] for key in keys), 0], np.uint8)
 
     def read(self, text: Scan) -> Cues:
         rows = self._rows(text.hashes)
-        return Cues(*_in_context(rows, text.marks, text.first_words, self._valences, self._roles))
+        return Cues(
+            *_in_context(rows, text.marks, text.first_words, self._valences, self._roles, self._pairs)
+        )
 
 
 @functools.cache
@@ -106,27 +119,40 @@ def _sentiwordnet(path: Path) -> dict[str, float]:
 
 @compiled
 def _in_context(
-    rows: Indices, marks: Flags, first_words: Indices, word_valences: Floats, word_roles: Flags
+    rows: Indices, marks: Flags, first_words: Indices, word_valences: Floats, word_roles: Flags, pairs: Floats
 ) -> tuple[Floats, Flags]:
     valences = np.empty(len(rows), np.float32)
     roles = np.empty(len(rows), np.uint8)
+    unpaired = np.uint32(len(pairs) - 1)
     for sentence in range(len(first_words) - 1):
-        first = first_words[sentence]
-        reach, degree, stress, wished = 0, 1.0, 1.0, False
-        for at in range(first, first_words[sentence + 1]):
-            role, valence = word_roles[rows[at]], word_valences[rows[at]]
-            if marks[at] & AFTER_PAUSE or role & CONTRAST:
-                reach, degree, wished = 0, 1.0, False
-            if role & CONTRAST and stress == 1:
-                valences[first:at] *= np.float32(0.5)
-                stress = 1.5
+        first = np.uint32(first_words[sentence])
+        reach, degree, stress, wished, previous = 0, 1.0, 1.0, False, unpaired
+        for at in range(first, np.uint32(first_words[sentence + 1])):
+            row = np.uint32(rows[at])
+            role, valence = word_roles[row], word_valences[row]
+            if marks[at] & AFTER_PAUSE | role & CONTRAST:
+                reach, degree, wished, previous = 0, 1.0, False, unpaired
+                if role & CONTRAST and stress == 1:
+                    for earlier in range(first, at):
+                        valences[earlier] *= 0.5
+                    stress = 1.5
+            phrase = pairs[previous, min(row, unpaired)]
+            if phrase != NO_PHRASE:
+                valence, valences[at - 1] = phrase, 0
+                if roles[at - 1] & NEGATION:
+                    reach = 0
             if reach > 0:
-                valence *= -0.75 if valence > 0 else -0.5
-            elif wished and valence > 0:
-                valence = 0
+                if phrase < 0:
+                    valence = 0
+                valence *= -1.0 if valence > 0 else -0.75
+            elif wished:
+                valence = min(valence, 0)
+            if role & (NEGATION | WISH):
+                valence += DOUBT
             valences[at] = valence * degree * stress
-            roles[at] = role | (NEGATED if reach > 0 else 0) | (NO_TOPIC if marks[at] & NUMBER else 0)
+            roles[at] = role | NEGATED * (reach > 0) | NO_TOPIC * (marks[at] & NUMBER != 0)
             reach = NEGATION_REACH if role & NEGATION else reach - 1
-            degree = 1.3 if role & BOOSTER else 0.7 if role & DAMPENER else 1.0
+            degree = 1 + 0.3 * (role & BOOSTER != 0) - 0.3 * (role & DAMPENER != 0)
             wished |= role & WISH != 0
+            previous = min(row, unpaired)
     return valences, roles

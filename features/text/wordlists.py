@@ -1,7 +1,7 @@
 """Function words, by the part that they play. They are normalised like any text before use."""
 
 NEGATIONS = """
-not no never none nothing nobody nowhere neither nor cannot cant dont doesnt didnt isnt wasnt arent werent
+not nt no never none nothing nobody nowhere neither nor cannot cant dont doesnt didnt isnt wasnt arent werent
 wont wouldnt couldnt shouldnt hasnt havent hadnt aint without hardly barely scarcely rarely seldom
 لا لم لن ليس ليست ما مش مو غير بدون ولا ولم ولن وما وليس وغير ومش مب ماهو مافي مافيه مفيش
 """
@@ -53,14 +53,3 @@ MOODS = """
 good great nice fine bad ok okay like liked likes pretty decent better worse recommend recommended
 wow awesome favorite favourite poor pleased perfectly fab superb terrific exceptional incredible
 """
-
-# A start for Arabic, on VADER's scale of -4 to 4, and what reviews in any field say that VADER lacks.
-VALENCES = {
-    3.0: "ممتاز ممتازه رائع رائعه روعه مذهل افضل اروع خرافي",
-    2.0: """
-        جيد جيده جميل جميله حلو حلوه لذيذ لذيذه مميز مميزه انصح احب احببت اعجبني عجبني رايع استمتعت يستحق
-        sturdy durable reliable flawless flawlessly
-    """,
-    -2.0: "رديء رديئه سيء سيئه سئ سي سيي للاسف مزعج ضعيف ضعيفه مخيب flimsy defective overpriced junk unusable",
-    -3.0: "اسوا اسوء فاشل زفت مقرف قذر",
-}
