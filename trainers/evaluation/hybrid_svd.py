@@ -1,0 +1,79 @@
+"""The Arabic hybrid's predictor: stars and polarity combined, then the SVD of the mean-imputed matrix."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from sklearn.linear_model import LinearRegression
+
+from features.text.polarity import PolarityModel
+from features.text.tokens import words
+from trainers.evaluation.splits import Split, Stars
+
+RANK = 10
+FOLDS = 5
+POWER_ROUNDS = 4
+
+Pairs = NDArray[np.int64]  # [user or item, review]
+
+
+def hybrid_svd(split: Split) -> Stars:
+    """Maps totals to stars by a rising line, fitted to totals that were predicted without their review."""
+    (users, asked_users, height), (items, asked_items, width) = split.numbered("user"), split.numbered("item")
+    pairs, stars = np.array([users, items]), split.rated["rating"].to_numpy()
+    totals = combined_ratings(stars, polarities(split.rated))
+    rng = np.random.default_rng(split.seed)
+    folds, unseen = rng.permutation(len(stars)) % FOLDS, np.empty(len(stars))
+    for fold in range(FOLDS):
+        kept = folds != fold
+        unseen[~kept] = complete(pairs[:, kept], totals[kept], pairs[:, ~kept], (height, width), rng)
+    line = LinearRegression(positive=True).fit(unseen[:, None], stars)
+    predicted = complete(pairs, totals, np.array([asked_users, asked_items]), (height, width), rng)
+    return np.asarray(line.predict(predicted[:, None]))
+
+
+def combined_ratings(stars: Stars, signs: NDArray[np.int8]) -> Stars:
+    """Equation 3: the mean of all stars, plus the review's polarity times its stars."""
+    return np.asarray(stars.mean() + signs * stars)
+
+
+def polarities(reviews: pl.DataFrame) -> NDArray[np.int8]:
+    """The SVM's verdict on each text, having learned from stars above and below 3. Else the stars' own."""
+    stars, documents = reviews["rating"].to_numpy(), reviews["words"]
+    signs = np.where(stars >= 3, 1, -1).astype(np.int8)
+    written = np.array([bool(words(opening)) for opening in documents.str.head(200)])
+    clear = written & (stars != 3)
+    if len(set(signs[clear])) == 2:
+        model = PolarityModel().fit(documents.filter(clear).to_list(), signs[clear])
+        signs[written] = model.predict(documents.filter(written).to_list())
+    return signs
+
+
+def complete(
+    known: Pairs, values: Stars, asked: Pairs, shape: tuple[int, int], rng: np.random.Generator
+) -> Stars:
+    """Fills gaps with the item's mean, takes away the user's, and looks `asked` up in the rank-RANK SVD.
+
+    That matrix is a sparse one plus one of rank two, and is never built.
+    """
+    user_means, item_means = (_means(owners, values, size) for owners, size in zip(known, shape, strict=True))
+    departures = aslinearoperator(sparse.csr_array((values - item_means[known[1]], tuple(known)), shape))
+    left = aslinearoperator(np.column_stack([np.ones(shape[0]), -user_means]))
+    right = aslinearoperator(np.vstack([item_means, np.ones(shape[1])]))
+    user_factors, item_factors = _truncated(departures + left @ right, rng)
+    return np.asarray(user_means[asked[0]] + (user_factors[asked[0]] * item_factors[asked[1]]).sum(1))
+
+
+def _means(owners: NDArray[np.int64], values: Stars, size: int) -> Stars:
+    counts = np.bincount(owners, minlength=size)
+    return np.where(counts > 0, np.bincount(owners, values, size) / counts.clip(1), values.mean())
+
+
+def _truncated(matrix: LinearOperator, rng: np.random.Generator) -> tuple[Stars, Stars]:
+    """A randomised SVD. Unlike ARPACK's, it takes any shape and any rank."""
+    basis = rng.normal(size=(matrix.shape[1], 2 * RANK))
+    for _ in range(POWER_ROUNDS):
+        basis = np.linalg.qr(matrix.T @ np.linalg.qr(matrix @ basis)[0])[0]
+    left, strengths, right = np.linalg.svd(matrix @ basis, full_matrices=False)
+    return (left * strengths)[:, :RANK], (basis @ right.T)[:, :RANK]

@@ -1,0 +1,41 @@
+"""The model `blend`: a weighted mean of the service's online blend, the towers and the bias model."""
+
+from importlib.util import find_spec
+
+import numpy as np
+from scipy.optimize import nnls
+
+from trainers.evaluation import baselines, neural
+from trainers.evaluation.splits import Split, Stars
+from trainers.towers.heads import KINDS
+
+DEVELOPMENT_SHARE = 0.15
+# The members mostly agree, so a small development part says little: weights are drawn towards equal.
+EVENNESS = 20.0
+
+
+def blend(split: Split) -> Stars:
+    """Towers are trained once, without the development part, and then encode from all training reviews."""
+    inner, stars = Split.of(split.train, 1 - DEVELOPMENT_SHARE, split.settings, split.seed, split.steps)
+    towers = [neural.trained(inner, kind) for kind in KINDS if find_spec("torch")]
+
+    def opinions(part: Split) -> Stars:
+        members = [online(part), baselines.bias(part), *(neural.answers(tower, part) for tower in towers)]
+        return np.column_stack(members).clip(1, 5)
+
+    return opinions(split) @ mixture(opinions(inner), stars)
+
+
+def online(split: Split) -> Stars:
+    from trainers.online.holdout import predict_held_out
+
+    return np.asarray(predict_held_out(split.train, split.test, split.text, split.settings), np.float64)
+
+
+def mixture(opinions: Stars, stars: Stars) -> Stars:
+    """Weights that are not negative and add up to 1, with the least penalised squared error."""
+    count = opinions.shape[1]
+    errors = np.vstack([opinions - stars[:, None], EVENNESS**0.5 * np.eye(count)])
+    # Asking for a sum of 1 in one more row gives a multiple of the constrained solution.
+    weights, _ = nnls(np.vstack([errors, np.ones(count)]), np.append(np.zeros(len(errors)), 1))
+    return np.asarray(weights / weights.sum())
