@@ -43,7 +43,8 @@ class Archive:
         self.announced = Mark(self.folder / "announced.json")  # the last reject on the rejected topic
         self._purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
         self._aspects = aspects
-        self._events = Segments(self.folder / "events", durable)
+        self.events_folder = self.folder / "events"
+        self._events = Segments(self.events_folder, durable)
         self._rejects = Segments(self.folder / "rejects", durable)
         self._erased: dict[str, float] | None = None
 

@@ -1,0 +1,1 @@
+"""Profiles in Feast. Only `definitions` imports Feast, which takes seconds."""

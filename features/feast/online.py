@@ -1,0 +1,160 @@
+"""Feast's online store: its SQLite file when embedded, and otherwise its hashes in Redis."""
+
+import time
+from collections.abc import Sequence
+from itertools import chain, compress
+from typing import Protocol
+
+import mmh3
+
+from features.feast import layout
+from features.feast.layout import SIDES, Row
+from features.feast.repo import ONLINE_DB
+from reviewcore.answers import Side
+from reviewcore.database import Database, execute_rows
+from reviewcore.facts import Records
+from reviewcore.profiles import features_of
+from reviewcore.settings import Settings
+from reviewcore.store.redis_client import RedisClient, Script
+
+# Redis serves nobody else while a script runs.
+SCRIPT_ROWS = 500
+
+_PUT = Script("""
+local stamp_field, stamp, a, b, c, d, e = unpack(ARGV, 1, 7)
+for i = 8, #ARGV, 6 do
+    redis.call('HSET', ARGV[i], stamp_field, stamp,
+        a, ARGV[i + 1], b, ARGV[i + 2], c, ARGV[i + 3], d, ARGV[i + 4], e, ARGV[i + 5])
+end
+""")
+
+
+class OnlineStore(Protocol):
+    def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
+        """Compares no timestamps: there is one writer, and it writes in order."""
+
+    def get(self, side: Side, id_: str) -> Row | None: ...
+
+    def delete(self, side: Side, ids: Sequence[str]) -> None: ...
+
+    def scrub(self) -> None:
+        """Leaves no copy of what was deleted, as far as a client can see to that."""
+
+    def clear(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_online(settings: Settings) -> OnlineStore:
+    if settings.redis is None:
+        return _Sqlite(settings)
+    return _Redis(settings.redis.get_secret_value(), settings.name)
+
+
+def publish(online: OnlineStore, side: Side, ids: Sequence[str], profiles: Records, aspects: int) -> None:
+    """The last profile of a repeated id counts. One with no reviews is deleted."""
+    places = dict(zip(ids, range(len(ids)), strict=True))
+    if len(places) < len(ids):
+        ids, profiles = list(places), profiles[list(places.values())]
+    empty = profiles["reviews"] == 0
+    if empty.any():
+        online.delete(side, list(compress(ids, empty)))
+        ids, profiles = list(compress(ids, ~empty)), profiles[~empty]
+    if ids:
+        online.put(side, ids, layout.encode(features_of(profiles, aspects)))
+
+
+class _Redis:
+    def __init__(self, url: str, project: str) -> None:
+        self._redis = RedisClient(url)
+        self._project = project.encode()
+        self._fields = {
+            side: [
+                mmh3.hash(f"{layout.view_name(side)}:{name}", signed=False).to_bytes(4, "little")
+                for name in layout.feature_names(side)
+            ]
+            for side in SIDES
+        }
+
+    def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
+        shared = (f"_ts:{layout.view_name(side)}", layout.timestamp(int(time.time())), *self._fields[side])
+        keyed = [(key, *row) for key, row in zip(self._keys(side, ids), rows, strict=True)]
+        for start in range(0, len(keyed), SCRIPT_ROWS):
+            self._redis.run(_PUT, *shared, *chain.from_iterable(keyed[start : start + SCRIPT_ROWS]))
+
+    def get(self, side: Side, id_: str) -> Row | None:
+        row = self._redis.call("HMGET", *self._keys(side, [id_]), *self._fields[side])
+        return tuple(row) if row[0] else None
+
+    def delete(self, side: Side, ids: Sequence[str]) -> None:
+        self._redis.call("UNLINK", *self._keys(side, ids))
+
+    def scrub(self) -> None:
+        """Redis rewrites its append-only file on its own schedule."""
+
+    def clear(self) -> None:
+        for side in SIDES:
+            cursor = None
+            while cursor != b"0":
+                pattern = layout.key_prefix(side) + b"*" + self._project
+                cursor, keys = self._redis.call("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 2000)
+                # Another project's name may end with ours, so the id's length decides.
+                if ours := [key for key in keys if layout.key_suffix(side, key) == self._project]:
+                    self._redis.call("UNLINK", *ours)
+
+    def close(self) -> None:
+        self._redis.close()
+
+    def _keys(self, side: Side, ids: Sequence[str]) -> list[bytes]:
+        return layout.entity_keys(side, ids, self._project)
+
+
+class _Sqlite:
+    def __init__(self, settings: Settings) -> None:
+        self._tables = {side: f"{settings.name}_{layout.view_name(side)}" for side in SIDES}
+        self._names = {side: layout.feature_names(side) for side in SIDES}
+        schema = ";".join(
+            f"CREATE TABLE IF NOT EXISTS {table} (entity_key BLOB, feature_name TEXT, value BLOB,"
+            " value_text TEXT, vector_value BLOB, event_ts timestamp, created_ts timestamp,"
+            " PRIMARY KEY (entity_key, feature_name)) WITHOUT ROWID"
+            for table in self._tables.values()
+        )
+        self._database = Database(settings.data_dir / ONLINE_DB, schema, durable=True)
+        with self._database.reading() as connection:
+            connection.executescript(schema)  # the deployment's name may have changed
+
+    def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
+        names = self._names[side]
+        # SQLite spreads each row over its features, which is quicker than binding every cell.
+        places = ", ".join(f"({place}, '{name}')" for place, name in enumerate(names, 2))
+        cases = " ".join(f"WHEN {place} THEN profile.column{place}" for place in range(2, len(names) + 2))
+        statement = (
+            f"REPLACE INTO {self._tables[side]} (entity_key, feature_name, value, event_ts)"
+            f" SELECT profile.column1, feature.column2, CASE feature.column1 {cases} END, {int(time.time())}"
+            f" FROM ({{rows}}) AS profile CROSS JOIN (VALUES {places}) AS feature"
+        )
+        keyed = sorted((key, *row) for key, row in zip(layout.entity_keys(side, ids), rows, strict=True))
+        with self._database.writing() as connection:
+            execute_rows(connection, statement, keyed)
+
+    def get(self, side: Side, id_: str) -> Row | None:
+        query = f"SELECT feature_name, value FROM {self._tables[side]} WHERE entity_key = ?"
+        with self._database.reading() as connection:
+            values = dict(connection.execute(query, layout.entity_keys(side, [id_])))
+        return tuple(values[name] for name in self._names[side]) if values else None
+
+    def delete(self, side: Side, ids: Sequence[str]) -> None:
+        keys = [(key,) for key in layout.entity_keys(side, ids)]
+        with self._database.writing() as connection:
+            execute_rows(connection, f"DELETE FROM {self._tables[side]} WHERE entity_key IN ({{rows}})", keys)
+
+    def scrub(self) -> None:
+        self._database.scrub()
+
+    def clear(self) -> None:
+        with self._database.writing() as connection:
+            for table in self._tables.values():
+                connection.execute(f"DELETE FROM {table}")
+
+    def close(self) -> None:
+        self._database.close()

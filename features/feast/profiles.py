@@ -1,0 +1,34 @@
+"""Profiles as the API gives them, read from Feast's online store."""
+
+from collections.abc import Sequence
+
+from features.feast import layout
+from features.feast.online import open_online
+from reviewcore.answers import AspectOpinion, Profile, Side
+from reviewcore.settings import Settings
+
+
+class ProfileReader:
+    """Safe to use from several threads."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._online = open_online(settings)
+
+    def warm_up(self) -> None:
+        self._online.get("item", "")
+
+    def read(self, side: Side, id_: str, aspect_names: Sequence[str]) -> Profile | None:
+        """Gives the aspects that were mentioned, in the order of `aspect_names`."""
+        row = self._online.get(side, id_)
+        if row is None:
+            return None
+        reviews, mean_rating, sentiment, mentions, opinions = layout.decode(row)
+        aspects = [
+            AspectOpinion(name, count, round(opinion, 4))
+            for name, count, opinion in zip(aspect_names, mentions, opinions, strict=False)
+            if count
+        ]
+        return Profile(reviews, mean_rating, sentiment, aspects)
+
+    def close(self) -> None:
+        self._online.close()

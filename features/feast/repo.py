@@ -1,0 +1,102 @@
+"""The Feast repository in the data folder, which a plain `feast.FeatureStore(repo_path=...)` opens."""
+
+import hashlib
+import json
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from redis.connection import SSLConnection, parse_url
+
+from reviewcore.errors import Unavailable
+from reviewcore.files import written_whole
+from reviewcore.settings import Settings
+
+FOLDER = "feast"
+REGISTRY = f"{FOLDER}/registry.db"
+ONLINE_DB = f"{FOLDER}/online.db"
+SECRETS = {"password": "FEAST_REDIS_PASSWORD", "ssl_password": "FEAST_REDIS_SSL_PASSWORD"}
+# Feast imports Torch wherever it is installed, which takes longer than all the rest.
+_APPLY = (
+    "import sys; sys.modules['torch'] = None; import features.feast.definitions as d; d.apply(*sys.argv[1:])"
+)
+
+
+def config_text(settings: Settings) -> str:
+    if settings.redis is None:
+        online = f"  type: sqlite\n  path: {ONLINE_DB}"
+    else:
+        # A block scalar, since Feast expands the variables before it parses the YAML.
+        address = connection_string(settings.redis.get_secret_value())
+        online = f"  type: redis\n  connection_string: |-\n    {address}"
+    return (
+        "# Written by reviewstream at each start.\n"
+        f'project: "{settings.name}"\n'
+        "provider: local\n"
+        f"registry: {REGISTRY}\n"
+        "entity_key_serialization_version: 3\n"
+        "offline_store:\n  type: duckdb\n"
+        f"online_store:\n{online}\n"
+    )
+
+
+def connection_string(url: str) -> str:
+    """Feast cuts this at commas and reads each value as JSON. Secrets become variables."""
+    options = dict(parse_url(url))
+    address = f"{options.pop('host', 'localhost')}:{options.pop('port', 6379)}"
+    if options.pop("connection_class", None) is SSLConnection:
+        options["ssl"] = True
+    if "path" in options:
+        options["unix_socket_path"] = options.pop("path")
+    options |= {name: f"${{{variable}}}" for name, variable in SECRETS.items() if name in options}
+    values = [f"{name}={json.dumps(value)}".replace(",", r"\u002c") for name, value in options.items()]
+    return ",".join([address, *values])
+
+
+class Registration:
+    """Writes the configuration, and has a child process apply the definitions if they changed."""
+
+    def __init__(self, settings: Settings, events: Path) -> None:
+        repo = settings.data_dir.absolute()
+        (repo / FOLDER).mkdir(parents=True, exist_ok=True)
+        with written_whole(repo / "feature_store.yaml") as draft:
+            draft.write_text(config_text(settings), "utf-8")
+        arguments = [str(repo), settings.name, str(events)]
+        sources = [
+            Path(__file__).with_name(name).read_text("utf-8") for name in ("definitions.py", "layout.py")
+        ]
+        self._wanted = hashlib.sha256(json.dumps([arguments, sources, version("feast")]).encode()).hexdigest()
+        self._stamp = repo / FOLDER / "applied"
+        self._log = repo / FOLDER / "apply.log"
+        self._command = [sys.executable, "-P", "-c", _APPLY, *arguments]
+        self._child: subprocess.Popen[bytes] | None = None
+        self._done = (
+            (repo / REGISTRY).exists() and self._stamp.exists() and self._stamp.read_text() == self._wanted
+        )
+        self.done()
+
+    def done(self) -> bool:
+        """Never waits. After a failure, the next call tries again."""
+        if self._done:
+            return True
+        if self._child is None:
+            with self._log.open("wb") as log:
+                # Its own session: on Ctrl-C the writer decides when it ends.
+                self._child = subprocess.Popen(
+                    self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                )
+        status = self._child.poll()
+        if status is not None:
+            self._child = None
+            if status != 0:
+                raise Unavailable(f"Feast could not apply the feature definitions: see {self._log}")
+            self._stamp.write_text(self._wanted)
+            self._done = True
+        return self._done
+
+    def close(self) -> None:
+        if self._child is not None:
+            self._child.kill()
+            self._child.wait()
+            self._child = None

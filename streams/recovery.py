@@ -1,0 +1,54 @@
+"""Brings a store that lost data, or is new, up to the archive. The log then supplies the rest."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import structlog
+
+from reviewcore.archive import Archive, reach
+from reviewcore.events import Event
+from reviewcore.facts import Records
+from reviewcore.head import Checkpoint, Head
+from reviewcore.progress import Written
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+
+WAIT_SECONDS = 0.02
+
+
+class Restorable(Protocol):
+    @property
+    def head(self) -> Head: ...
+
+    def restore(self, events: Sequence[Event], facts: Records, checkpoint: Checkpoint | None) -> None: ...
+
+
+def recover(
+    learner: Restorable, store: Store, settings: Settings, tick: Callable[[], object] = lambda: None
+) -> bool:
+    """Call it after every claim. It says whether the store was behind, and resumes where it was cut short.
+
+    `tick` is called after each batch and while the outbox is full. It may raise to stop the recovery.
+    """
+    archive = Archive(settings.data_dir)
+    stored, archived = learner.head.checkpoint, archive.checkpoint()
+    if reach(archived) <= reach(stored):
+        return False
+    structlog.get_logger().warning(
+        "replaying the archive", stored=stored.sequence, archived=archived.sequence
+    )
+    for events, facts, checkpoint in archive.replay(stored.sequence):
+        if checkpoint is not None and reach(checkpoint) < reach(learner.head.checkpoint):
+            continue
+        learner.restore(events, facts, checkpoint)
+        tick()
+        while _outbox_is_full(learner.head, store, settings):
+            time.sleep(WAIT_SECONDS)
+            tick()
+    return True
+
+
+def _outbox_is_full(head: Head, store: Store, settings: Settings) -> bool:
+    ahead = head.checkpoint.sequence - Written.read(store).archived
+    return ahead >= settings.pipeline.outbox and store.outbox_length() > 1

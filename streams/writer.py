@@ -1,0 +1,184 @@
+"""The writer: drains the outbox to Feast at once and to the archive in bulk, and trims what is durable."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
+
+import filelock
+import msgspec
+import numpy as np
+
+from features.feast.layout import SIDES
+from features.feast.online import open_online, publish
+from features.feast.repo import Registration
+from reviewcore.archive import Archive
+from reviewcore.errors import Unavailable
+from reviewcore.facts import PROFILE
+from reviewcore.head import Head
+from reviewcore.log import Log
+from reviewcore.outbox import Outgoing
+from reviewcore.progress import Written
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from streams.archiver import Archiver
+
+READ_EVENTS = 8000
+READ_ENTRIES = 64
+# The archive is written when this much has gathered, when the oldest has waited, or at a pause.
+BULK_EVENTS = 16_000
+BULK_BYTES = 48 * 1024 * 1024
+LONGEST_WAIT_SECONDS = 2.0
+PAUSE_SECONDS = 0.1
+RETRY_SECONDS = 1.0
+
+_decoder = msgspec.msgpack.Decoder(Outgoing)
+
+
+class _Note(Written):
+    mark: int = 0  # new with each note, so a store that went back in time shows another
+
+
+class _Held(NamedTuple):
+    """An outbox entry that is in Feast, and not yet in the archive."""
+
+    number: int
+    entry: Outgoing
+    size: int
+    read_at: float
+
+
+class Writer:
+    def __init__(self, settings: Settings, log: Log, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self._archive = Archive(settings.data_dir, aspects=settings.text.aspects)
+        self._archive.checkpoint()  # refuses a later release's data before anything is touched
+        self._online = open_online(settings)
+        self._archiver = Archiver(self._archive, log, self._online)
+        self._thread = ThreadPoolExecutor(1, "archiver")
+        self._registration: Registration | None = None
+        self._job: Future[None] | None = None
+        self._retry_at = 0.0
+        self._page = 1
+        self._note: _Note | None = None
+        self._held: list[_Held] = []
+        self._storing = 0  # how many of the held entries the job has
+        self._read = self._durable = self._trimmed = 0  # outbox numbers
+        self.events = 0  # published by this writer
+
+    @property
+    def standby(self) -> bool:
+        return self._registration is None
+
+    def step(self) -> bool:
+        """Does what can be done without waiting, and says whether there was anything."""
+        try:
+            if self._registration is None:
+                try:
+                    self._archive.lock.acquire(blocking=False)
+                except filelock.Timeout:
+                    return False
+                self._registration = Registration(self._settings, self._archive.events_folder)
+            worked = self._publish() | self._finish_job()
+            self._start_job()
+            return self._trim(self._registration) or worked
+        except OSError as error:
+            raise Unavailable(f"cannot write to {self._settings.data_dir}: {error}") from None
+
+    def close(self) -> None:
+        """What is not yet archived stays in the outbox for the next writer."""
+        self._thread.shutdown()
+        if self._registration is not None:
+            self._registration.close()
+        self._online.close()
+        self._archive.lock.release(force=True)
+
+    def _publish(self) -> bool:
+        if sum(held.size for held in self._held) > 3 * BULK_BYTES:
+            return False
+        note = self._current_note()
+        packed = self._store.outbox(self._read, self._page)
+        if not packed:
+            return False
+        now = time.monotonic()
+        fresh = [_Held(number, _decoder.decode(entry), len(entry), now) for number, entry in packed]
+        entries = [held.entry for held in fresh]
+        # Sending older profiles again would show them for a moment, an erased user's too.
+        self._put([entry for entry in entries if entry.checkpoint.sequence >= note.published])
+        if not self._set_note(published=max(note.published, entries[-1].checkpoint.sequence)):
+            return True
+        self._held += fresh
+        self._read = fresh[-1].number
+        sizes = [len(entry.events) + len(entry.rejects) for entry in entries]
+        self._page = min(max(READ_EVENTS // max(*sizes, 1), 1), 4 * self._page, READ_ENTRIES)
+        self.events += sum(sizes)
+        return True
+
+    def _put(self, entries: Sequence[Outgoing]) -> None:
+        for side in SIDES:
+            parts = [entry.users if side == "user" else entry.items for entry in entries]
+            ids = [id_ for part in parts for id_ in part.ids]
+            profiles = np.frombuffer(b"".join(part.rows for part in parts), PROFILE)
+            publish(self._online, side, ids, profiles, self._settings.text.aspects)
+
+    def _start_job(self) -> None:
+        now = time.monotonic()
+        if self._job is not None or now < self._retry_at:
+            return
+        if self._held and self._is_due(now):
+            self._storing = len(self._held)
+            self._job = self._thread.submit(self._archiver.store, [held.entry for held in self._held])
+        elif self._archiver.has_chores():
+            self._job = self._thread.submit(self._archiver.do_chores)
+
+    def _is_due(self, now: float) -> bool:
+        events = sum(len(held.entry.events) for held in self._held)
+        return (
+            now - self._held[-1].read_at >= PAUSE_SECONDS
+            or now - self._held[0].read_at >= LONGEST_WAIT_SECONDS
+            or events >= min(BULK_EVENTS, self._settings.pipeline.outbox / 2)
+            or sum(held.size for held in self._held) >= BULK_BYTES
+        )
+
+    def _finish_job(self) -> bool:
+        if self._job is None or not self._job.done():
+            return False
+        job, stored = self._job, self._held[: self._storing]
+        self._job, self._storing = None, 0
+        if error := job.exception():
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+            raise error
+        if stored and self._set_note(archived=stored[-1].entry.checkpoint.sequence):
+            del self._held[: len(stored)]
+            self._durable = stored[-1].number
+        return True
+
+    def _trim(self, registration: Registration) -> bool:
+        # One entry stays until a Feast client can read, so that `pending` is not 0 before then.
+        through = self._durable if registration.done() else self._durable - 1
+        if through <= self._trimmed:
+            return False
+        self._store.trim_outbox(through)
+        self._trimmed = through
+        return self._set_note()
+
+    def _current_note(self) -> _Note:
+        """Starts over from the store's own note unless it is the last one that this writer set."""
+        packed = self._store.notes().get("writer")
+        stored = msgspec.msgpack.decode(packed, type=_Note) if packed else _Note()
+        if stored != self._note:
+            Head.read(self._store)  # refuses a later release's outbox
+            self._note, self._held = stored, []
+            self._storing = self._read = self._durable = self._trimmed = 0
+        return stored
+
+    def _set_note(self, **progress: int) -> bool:
+        """Says whether the store is still the one in which that progress was made."""
+        expected = self._note
+        if self._current_note() != expected:
+            return False
+        note = msgspec.structs.replace(self._note or _Note(), mark=secrets.randbits(62), **progress)
+        self._store.set_note("writer", msgspec.msgpack.encode(note))
+        self._note = note
+        return True
