@@ -1,11 +1,35 @@
 """Opens the log and the store that the settings name: Kafka and Redis, or else files in the data folder."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import filelock
+
+from reviewcore.errors import ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.settings import Settings
 from reviewcore.store import Store
 
 LOG_FILE = "log.sqlite"
 STORE_FILE = "state.sqlite"
+
+
+@contextmanager
+def holding_data_dir(settings: Settings) -> Iterator[None]:
+    """Keeps a second service out. The system frees the lock when its process ends, however it ends."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    lock = filelock.FileLock(settings.data_dir / "service.lock")
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise ReviewstreamError(
+            f"the data folder {settings.data_dir} is in use by another reviewstream: "
+            "stop that one, or give another --data-dir"
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def open_store(settings: Settings) -> Store:

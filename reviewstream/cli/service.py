@@ -1,0 +1,115 @@
+"""`up`, `demo` and `run`: the commands that keep running."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from reviewstream.cli.options import with_settings
+
+if TYPE_CHECKING:
+    from reviewcore.settings import Settings
+    from reviewstream.runtime.crew import Crew
+
+_FLAGS = ("data_dir", "host", "port", "kafka", "redis", "name")
+# The roles already run side by side, and on small batches these libraries' threads only spin.
+_THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}
+
+
+@click.command()
+@with_settings(*_FLAGS)
+def up(settings: "Settings") -> None:
+    """Run the whole service.
+
+    With --kafka and --redis each role is a process. Without them, all is in one, on the data folder.
+    """
+    with _running("up") as (crew, cleanup):
+        _start_service(settings, crew, cleanup)
+
+
+@click.command()
+@with_settings("data_dir", "host", "port")
+def demo(settings: "Settings") -> None:
+    """Run the service on generated reviews, in a temporary folder unless --data-dir is given."""
+    with _running("demo") as (crew, cleanup):
+        given = click.get_current_context().params["data_dir"]
+        folder = given or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewstream-")))
+        # Generated reviews must never reach a real deployment that the environment happens to name.
+        settings = settings.model_copy(update={"data_dir": folder, "kafka": None, "redis": None})
+        _start_service(settings, crew, cleanup, demo=True)
+
+
+@click.command()
+@click.argument("role", type=click.Choice(["analyser", "learner", "writer", "server", "trainer"]))
+@with_settings(*_FLAGS)
+@click.option(
+    "--metrics-port",
+    type=click.IntRange(0, 65535),
+    help="Port of a worker's /metrics, /healthz and /readyz.  [default: a free one]",
+)
+@click.option("--child", type=int, hidden=True, help="The descriptor of the supervisor's listening socket.")
+def run(settings: "Settings", role: str, metrics_port: int | None, child: int | None) -> None:
+    """Run one role, on Kafka and Redis.
+
+    Analysers and servers scale out. A second learner or writer stands by.
+    """
+    with _running(role) as (crew, _):
+        from reviewstream.runtime import alone
+
+        if child is not None:
+            alone.run_child(settings, role, child, crew)
+        elif role == "server":
+            alone.run_servers(settings, crew, partial(_announce, "the server"))
+        else:
+            if metrics_port is not None:
+                pipeline = settings.pipeline.model_copy(update={"metrics_port": metrics_port})
+                settings = settings.model_copy(update={"pipeline": pipeline})
+            alone.run_worker(settings, role, crew, partial(_announce, f"the {role}"))
+
+
+@contextmanager
+def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
+    """The block starts threads. They run until a signal or a failure, and then the stack is unwound."""
+    for name, value in _THREADS.items():
+        os.environ.setdefault(name, value)
+    from reviewcore.logs import configure_logging
+    from reviewstream.runtime.crew import Crew, exit_now
+
+    configure_logging(role)
+    with ExitStack() as cleanup, Crew() as crew:
+        yield crew, cleanup
+        crew.stop.wait()
+    exit_now()
+
+
+def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo: bool = False) -> None:
+    from reviewcore.backends import holding_data_dir
+    from reviewstream.runtime.embedded import run_embedded
+    from reviewstream.runtime.roles import WORKERS
+    from reviewstream.runtime.supervisor import supervise
+    from serving.server import bind
+
+    embedded, ready = settings.embedded, partial(_announce, "reviewstream")
+    listener = bind(settings)
+    cleanup.enter_context(holding_data_dir(settings))
+    if not embedded:
+        supervise(settings, WORKERS, listener, crew, ready)
+        return
+    log = run_embedded(settings, listener, crew, ready)
+    if demo:
+        from reviewstream.runtime.demo import feed_generated
+
+        click.echo("Open that address for the dashboard. Every review is generated. Ctrl-C stops it.")
+        crew.keep("demo", partial(feed_generated, log, crew.stop))
+
+
+def _announce(what: str, url: str) -> None:
+    click.echo(f"{what} is ready at {url}")
+
+
+COMMANDS = [up, demo, run]

@@ -1,0 +1,1 @@
+"""Runs the roles: as threads of one process, as one role alone, or as supervised children."""

@@ -1,0 +1,98 @@
+"""Builds each worker role. A role imports its own libraries, and only when it starts."""
+
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+
+from reviewcore.log import Log, Topic
+from reviewcore.log.sqlite import SqliteLog
+from reviewcore.progress import BEAT_SECONDS, Heartbeat
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from reviewstream.runtime.crew import Crew
+from streams.workers import Worker, keep_working
+from streams.workers.feed import EmbeddedFeed, Feed
+from streams.workers.inbox import Inbox
+
+WORKERS = ("analyser", "learner", "writer", "trainer")
+_TOPICS: dict[str, Topic] = {"analyser": "reviews", "learner": "analysed"}
+
+
+@dataclass
+class Roles:
+    settings: Settings
+    log: Log
+    store: Store
+    crew: Crew
+
+    def start(self, role: str) -> Heartbeat:
+        """Returns once the role has loaded, so that no two import at the same time."""
+        heartbeat, loaded = Heartbeat(self.store, role), threading.Event()
+        if role == "trainer":
+            self.crew.keep(role, partial(self._train, heartbeat, loaded))
+        else:
+            self.crew.keep(role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded))
+        self.crew.wait_for(loaded)
+        return heartbeat
+
+    def _maker(self, role: str, heartbeat: Heartbeat) -> Callable[[ExitStack], Worker]:
+        settings, log, store = self.settings, self.log, self.store
+        if role == "writer":
+            from streams.workers.writing import Writing
+            from streams.writer import Writer
+
+            return lambda stack: Writing(stack.enter_context(closing(Writer(settings, log, store))), store)
+        feed = self._feed(role)
+        if role == "analyser":
+            from streams.workers.analysing import Analysing
+
+            return lambda _: Analysing(settings, log, store, feed)
+        from streams.workers.learning import Learning
+
+        return lambda _: Learning(settings, log, store, feed, heartbeat)
+
+    def _feed(self, role: str) -> Feed:
+        if isinstance(self.log, SqliteLog):
+            return EmbeddedFeed(self.log, _TOPICS[role])
+        from streams.workers.agent import run_agent
+
+        inbox = Inbox(self.log, _TOPICS[role])
+        self.crew.keep(role, partial(run_agent, self.settings, role, inbox, self.crew.stop))
+        return inbox
+
+    def _work(
+        self, make: Callable[[ExitStack], Worker], heartbeat: Heartbeat, loaded: threading.Event
+    ) -> None:
+        with ExitStack() as stack:
+            try:
+                worker = make(stack)
+            finally:
+                loaded.set()
+            keep_working(worker, heartbeat, self.crew.stop)
+        heartbeat.close()
+
+    def _train(self, heartbeat: Heartbeat, loaded: threading.Event) -> None:
+        """The trainer reports its own runs and failures. Its heartbeat says that its loop is there."""
+        try:
+            from trainers.jobs.trainer import run_trainer
+        except ImportError:
+            loaded.set()
+            return
+        ended = threading.Event()
+
+        def beat() -> None:
+            heartbeat.beat()
+            while not ended.wait(BEAT_SECONDS):
+                heartbeat.beat()
+
+        beating = threading.Thread(target=beat, daemon=True)
+        beating.start()
+        loaded.set()
+        try:
+            run_trainer(self.settings, self.log, self.store, self.crew.stop)
+        finally:
+            ended.set()
+            beating.join()
+        heartbeat.close()
