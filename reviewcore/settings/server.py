@@ -14,9 +14,7 @@ class ServerSettings(Section):
     read_key: SecretStr | None = Field(None, description="Key for queries and metrics. Commas part several.")
     write_key: SecretStr | None = Field(None, description="Key that may also send events.")
     admin_key: SecretStr | None = Field(None, description="Key that may also erase and export users.")
-    most_backlog: int = Field(
-        500_000, ge=1, description="Unlearned backlog at which new events are answered with 429."
-    )
+    most_backlog: int = Field(20_000, ge=1, description="Unlearned messages at which new events get 429.")
     wait_seconds: float = Field(10, gt=0, le=50, description="How long ?wait=true waits before it gives 202.")
 
     @field_validator("read_key", "write_key", "admin_key")

@@ -1,0 +1,68 @@
+from functools import partial
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from reviewcore.access import Level
+from reviewcore.answers import Page
+from serving.endpoints.ids import Id, JsonId
+from serving.http.endpoint import endpoint
+from serving.service import Service
+from trainers.scoring.query import MAX_CATEGORIES, MAX_EXCLUDED, MAX_N, MAX_RANKED, MAX_VIEWED, Filters
+
+
+class ListQuery(Struct, kw_only=True):
+    n: Annotated[int, Meta(ge=1, le=MAX_N, description="How many items.")] = 10
+    category: Annotated[
+        list[Id], Meta(max_length=MAX_CATEGORIES, description="Only items in any of these categories.")
+    ] = []
+    exclude: Annotated[list[Id], Meta(max_length=MAX_EXCLUDED, description="Items to leave out.")] = []
+    min_stars: Annotated[float, Meta(ge=0, le=5, description="Least expected stars.")] | None = None
+    include_unavailable: Annotated[bool, Meta(description="List unavailable items too.")] = False
+    cursor: Annotated[str, Meta(description="From the last page, to get the next.")] | None = None
+
+    def filters(self) -> Filters:
+        return Filters(tuple(self.category), tuple(self.exclude), self.min_stars, self.include_unavailable)
+
+
+class RecommendQuery(ListQuery):
+    user: Id | None = None
+    viewed: Annotated[list[Id], Meta(max_length=MAX_VIEWED, description="Items just viewed.")] = []
+
+
+class SimilarQuery(ListQuery):
+    item: Id
+
+
+class Candidates(Struct):
+    items: Annotated[list[JsonId], Meta(max_length=MAX_RANKED)]
+    user: JsonId | None = None
+    viewed: Annotated[list[JsonId], Meta(max_length=MAX_VIEWED)] = []
+
+
+@endpoint("GET", "/v1/recommend", Level.READ)
+async def recommend(service: Service, query: RecommendQuery) -> Page:
+    """List the items that a user is likely to take next and like
+
+    What they have reviewed or bought never comes back. An unknown user gets trending items, and an
+    anonymous visitor may pass the items that they viewed.
+    """
+    ask = partial(
+        service.recommender.recommend, viewed=query.viewed, filters=query.filters(), cursor=query.cursor
+    )
+    return await service.on_store.here(ask, query.user, query.n)
+
+
+@endpoint("GET", "/v1/similar", Level.READ)
+async def similar(service: Service, query: SimilarQuery) -> Page:
+    """List items like this one, by their reviewers and their reviews' text"""
+    ask = partial(service.recommender.similar, filters=query.filters(), cursor=query.cursor)
+    return await service.on_store.here(ask, query.item, query.n)
+
+
+@endpoint("POST", "/v1/rank", Level.READ)
+async def rank(service: Service, body: Candidates) -> Page:
+    """Order candidates of your own, such as search results"""
+    ask = partial(service.recommender.rank, viewed=[*map(str, body.viewed)])
+    user = None if body.user is None else str(body.user)
+    return await service.on_store.here(ask, user, [*map(str, body.items)])

@@ -1,0 +1,60 @@
+import asyncio
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from reviewcore.access import Level
+from reviewcore.answers import Prediction
+from reviewcore.api import MAX_PAIRS
+from serving.endpoints.ids import Id, JsonId
+from serving.http.endpoint import endpoint
+from serving.service import Service
+
+PAIRS_A_TURN = 250
+
+
+class PairQuery(Struct):
+    user: Id
+    item: Id
+
+
+class Pair(Struct, gc=False):
+    user: JsonId
+    item: JsonId
+
+
+PairList = Annotated[list[Pair], Meta(max_length=MAX_PAIRS)]
+
+
+class Pairs(Struct):
+    pairs: PairList
+
+
+class Predictions(Struct):
+    predictions: list[Prediction]
+
+
+@endpoint("GET", "/v1/predict", Level.READ)
+async def predict(service: Service, query: PairQuery) -> Prediction:
+    """Predict the stars that a user would give an item
+
+    `expected` is the mean, with the least RMSE, and `stars` the median, with the least MAE. `probabilities`
+    are those of 1 to 5 stars. An unknown user or item gets an answer too, marked as such.
+    """
+    return await service.predictions.submit((query.user, query.item))
+
+
+@endpoint("POST", "/v1/predict", Level.READ)
+async def predict_many(service: Service, body: PairList | Pairs) -> list[Prediction] | Predictions:
+    """Predict many pairs
+
+    An array of pairs gives an array of predictions, in order. `{"pairs": [...]}` gives
+    `{"predictions": [...]}`.
+    """
+    pairs = [(str(pair.user), str(pair.item)) for pair in (body.pairs if isinstance(body, Pairs) else body)]
+    predictions = []
+    for start in range(0, len(pairs), PAIRS_A_TURN):
+        part = pairs[start : start + PAIRS_A_TURN]
+        predictions += await service.on_store.here(service.recommender.predict, part)
+        await asyncio.sleep(0)  # lets other requests in
+    return Predictions(predictions) if isinstance(body, Pairs) else predictions

@@ -1,0 +1,68 @@
+"""Counts of requests, in memory that the server's processes share, so that any of them reports the total."""
+
+import bisect
+import itertools
+import multiprocessing
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
+
+Route = tuple[str, str]
+OTHER: Route = ("other", "other")
+STATUSES = (200, 202, 401, 403, 404, 405, 413, 422, 429, 500, 503)
+BOUNDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
+
+_STATUS_COLUMN = {status: column for column, status in enumerate(STATUSES)}
+_FIRST_BUCKET = len(STATUSES)
+_SECONDS = _FIRST_BUCKET + len(BOUNDS) + 1
+_COLUMNS = _SECONDS + 1
+
+
+@dataclass
+class SharedCounts:
+    """A table for each process, with a row for each route. A child process gets it as an argument."""
+
+    routes: Sequence[Route]
+    processes: int
+
+    def __post_init__(self) -> None:
+        self.routes = [*self.routes, OTHER]
+        self.cells = multiprocessing.RawArray("d", self.processes * len(self.routes) * _COLUMNS)
+
+
+class Tally:
+    """One process's view. It writes only its own table, so no lock is needed."""
+
+    def __init__(self, shared: SharedCounts, process: int) -> None:
+        self._routes = shared.routes
+        self._tables = np.frombuffer(shared.cells).reshape(shared.processes, len(shared.routes), _COLUMNS)
+        self._rows = {route: row.data for route, row in zip(self._routes, self._tables[process], strict=True)}
+
+    def add(self, route: Route, status: int, seconds: float) -> None:
+        row = self._rows[route]
+        row[_STATUS_COLUMN[status]] += 1
+        row[_FIRST_BUCKET + bisect.bisect_left(BOUNDS, seconds)] += 1
+        row[_SECONDS] += seconds
+
+    def collect(self) -> Iterator[Metric]:
+        labels = ["method", "path"]
+        requests = CounterMetricFamily(
+            "reviewstream_http_requests", "Requests answered.", labels=[*labels, "status"]
+        )
+        latency = HistogramMetricFamily(
+            "reviewstream_http_request_seconds", "Time from a request's arrival to its answer.", labels=labels
+        )
+        for route, row in zip(self._routes, self._tables.sum(axis=0).tolist(), strict=True):
+            for status, count in zip(STATUSES, row, strict=False):
+                # A rate misses the first failures unless their series is there from the start.
+                if count or status in (200, 500, 503):
+                    requests.add_metric([*route, str(status)], count)
+            latency.add_metric(route, buckets(BOUNDS, row[_FIRST_BUCKET:_SECONDS]), row[_SECONDS])
+        yield from (requests, latency)
+
+
+def buckets(bounds: Sequence[float], counts: Sequence[float]) -> list[tuple[str, float]]:
+    """Prometheus's running totals, from a count up to each bound and one beyond the last."""
+    return list(zip([*map(str, bounds), "+Inf"], itertools.accumulate(counts), strict=True))

@@ -1,0 +1,67 @@
+"""One process of the server: the application, warmed up, on Uvicorn."""
+
+import gc
+import socket
+import sys
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+import uvicorn
+
+from reviewcore.log import Log
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from serving.endpoints import ENDPOINTS
+from serving.http.app import App
+from serving.http.tally import SharedCounts, Tally
+from serving.pages import load_pages
+from serving.service import Service
+
+FINISH_SECONDS = 3
+# Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
+KEEP_ALIVE_SECONDS = 75
+# The loop gives up the GIL at each system call, and a busy thread would keep it for 5 ms every time.
+SWITCH_SECONDS = 0.0005
+
+
+def shared_counts(settings: Settings) -> SharedCounts:
+    return SharedCounts([(each.method, each.path) for each in ENDPOINTS], settings.server.workers)
+
+
+class Process:
+    def __init__(self, settings: Settings, log: Log, store: Store, counts: SharedCounts, number: int) -> None:
+        self._service = service = Service(settings, log, store, Tally(counts, number))
+        service.warm_up()
+        self._app = App(service, ENDPOINTS, load_pages(ENDPOINTS), service.gate, service.tally)
+
+    def run(self, listener: socket.socket, should_stop: Callable[[], bool]) -> None:
+        sys.setswitchinterval(SWITCH_SECONDS)
+        gc.freeze()  # a full collection of the libraries' objects would pause a request
+        config = uvicorn.Config(
+            self._app,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_graceful_shutdown=FINISH_SECONDS,
+        )
+        _Server(config, should_stop).run([listener])
+
+    def close(self) -> None:
+        self._service.close()
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, should_stop: Callable[[], bool]) -> None:
+        super().__init__(config)
+        self._should_stop = should_stop
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._should_stop()
+
+    @contextmanager
+    def capture_signals(self) -> Generator[None, None, None]:
+        yield

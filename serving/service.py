@@ -1,0 +1,96 @@
+"""What the endpoints of one server process share: its models, and its ways to the back ends."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TypeVar, TypeVarTuple
+
+import numpy as np
+
+from features.feast.profiles import ProfileReader
+from features.text.aspects import Topics
+from features.text.model import LatestTextModel, TextModel
+from reviewcore import progress
+from reviewcore.access import Gate
+from reviewcore.answers import Prediction, Profile, Side
+from reviewcore.archive import Archive
+from reviewcore.errors import Unavailable
+from reviewcore.head import Head
+from reviewcore.log import Log
+from reviewcore.registry import Registry
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from serving.batcher import Batcher
+from serving.breaker import Breaker
+from serving.http.tally import Tally
+from serving.intake import Intake
+from trainers.scoring.recommender import Recommender
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+
+class Service:
+    """Scoring runs on the event loop. Each slower back end has its own threads, so none holds up another."""
+
+    def __init__(self, settings: Settings, log: Log, store: Store, tally: Tally) -> None:
+        self.settings, self.log, self.store, self.tally = settings, log, store, tally
+        self.gate = Gate(settings)
+        self.archive = Archive(settings.data_dir)
+        self.recommender = Recommender(store, settings)
+        self.text = LatestTextModel(Registry(settings.data_dir), settings.text)
+        self._profiles = ProfileReader(settings)
+
+        self.on_store = Breaker("store", lambda: Head.read(store), seconds=4)
+        self.on_log = Breaker("log", lambda: log.spans("reviews"), seconds=15)
+        self.on_both = Breaker("log or the store", lambda: progress.pending(log, store), seconds=4)
+
+        self.intake = Intake(settings.server, log, store, self.on_log, self.on_store, self.on_both)
+        self.predictions = Batcher(self._predict)
+        self._pending = Batcher(self._read_pending)
+        self._last_pending = 0
+
+    def warm_up(self) -> None:
+        self.recommender.warm_up()
+        _warm_up_text(self.text.get())
+        self._profiles.warm_up()
+
+    async def profile(self, side: Side, name: str) -> Profile | None:
+        """From Feast, which an erasure reaches a moment after the state."""
+        if side == "user" and await self.on_store.here(self.recommender.is_erased, name):
+            return None
+        return await self.on_store.here(self._read_profile, side, name)
+
+    async def pending(self) -> int:
+        """Never 0 while the log cannot be asked, since nothing then shows that all of it is learned."""
+        with suppress(Unavailable):
+            return await self._pending.submit(None)
+        return max(self._last_pending, 1)
+
+    async def from_files(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
+        try:
+            return await asyncio.to_thread(work, *arguments)
+        except OSError as error:
+            raise Unavailable(f"cannot read the data folder: {error.strerror}") from None
+
+    def close(self) -> None:
+        for breaker in (self.on_store, self.on_log, self.on_both):
+            breaker.close()
+        self._profiles.close()
+
+    async def _predict(self, pairs: list[tuple[str, str]]) -> list[Prediction]:
+        return await self.on_store.here(self.recommender.predict, pairs)
+
+    async def _read_pending(self, askers: list[None]) -> list[int]:
+        self._last_pending = await self.on_both.aside(progress.pending, self.log, self.store)
+        return [self._last_pending] * len(askers)
+
+    def _read_profile(self, side: Side, name: str) -> Profile | None:
+        return self._profiles.read(side, name, [aspect.name for aspect in self.text.get().aspects])
+
+
+def _warm_up_text(model: TextModel) -> None:
+    """With a made-up aspect, so that the kernels are ready when the first real ones are learned."""
+    aspect = Topics(["sound"], ["tone"], np.ones((1, 1), np.float32))
+    replace(model, topics=model.topics or aspect).describe("A warm tone. But it broke.")

@@ -1,0 +1,95 @@
+"""One reading of how the whole service is doing, from which the metrics and the dashboard are made."""
+
+import time
+
+from msgspec import Struct
+
+from reviewcore import accuracy, progress
+from reviewcore.accuracy import Errors, Traffic
+from reviewcore.facts import Records
+from reviewcore.head import Head, TowerStatus
+from reviewcore.progress import Beat
+from reviewcore.store import Store
+from reviewcore.training import ModelReport, TrainerReport
+
+# The roles without which a review never shows in the answers.
+NEEDED_ROLES = ("analyser", "learner", "writer")
+
+
+class Point(Struct):
+    reviews: int  # scored so far
+    time: float  # of the latest
+    alarms: int
+    mae: dict[str, float]  # by model, over the short window that ends here
+
+
+class Accuracy(Struct):
+    windows: dict[str, dict[str, Errors]]  # by window, then model
+    history: list[Point]
+
+
+class Status(Struct):
+    time: float
+    reviews: int
+    users: int
+    items: int
+    events: int  # accepted since the start of the state
+    rejected: dict[str, int]  # by field
+    drift_alarms: int
+    accuracy: dict[Traffic, Accuracy]
+    model_version: str
+    towers: list[TowerStatus]
+    training: dict[str, ModelReport]
+    workers: list[Beat]
+    problems: list[str]
+    # Both are None while the log is down.
+    lag: dict[str, int] | None = None
+    pending: int | None = None
+
+
+def read_status(store: Store, with_history: bool) -> Status:
+    head, beats = Head.read(store), progress.heartbeats(store)
+    errors = {}
+    for traffic in accuracy.TRAFFIC:
+        blocks = accuracy.read_blocks(store, traffic)
+        windows = {name: accuracy.errors_of(accuracy.window(blocks, name)) for name in accuracy.WINDOW_BLOCKS}
+        errors[traffic] = Accuracy(windows, _history(blocks) if with_history else [])
+    return Status(
+        time.time(),
+        head.reviews,
+        head.users,
+        head.items,
+        head.checkpoint.sequence,
+        head.checkpoint.rejected,
+        head.drift_alarms,
+        errors,
+        head.model_version,
+        head.towers,
+        TrainerReport.read(store).models,
+        beats,
+        stalled(beats),
+    )
+
+
+def stalled(beats: list[Beat]) -> list[str]:
+    """A line for each needed role that has no worker making progress."""
+    problems = []
+    for role in NEEDED_ROLES:
+        own = [beat for beat in beats if beat.role == role]
+        if not own:
+            problems.append(f"no {role} is running")
+        elif not any(beat.healthy and not beat.standby for beat in own):
+            causes = [beat.problem for beat in own if beat.problem]
+            problems.append(": ".join([f"the {role} makes no progress", *causes[:1]]))
+    return problems
+
+
+def _history(blocks: Records) -> list[Point]:
+    points = []
+    for end, (number, moment, alarms) in enumerate(blocks[["number", "time", "alarms"]].tolist(), 1):
+        errors = accuracy.errors_of(accuracy.window(blocks[:end], "short"))
+        scored = number * accuracy.BLOCK_REVIEWS + int(blocks["count"][end - 1, 0])
+        points.append(
+            Point(scored, moment, alarms, {model: round(each.mae, 4) for model, each in errors.items()})
+        )
+    return points
