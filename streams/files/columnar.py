@@ -63,7 +63,7 @@ def workbook(file: IO[bytes], chosen: Mapping[str, str]) -> Table:
     ]
     if not tops:
         raise BadInput("the workbook is empty")
-    name, at, header = max(tops, key=lambda top: headers.likeness(top[2], chosen))
+    name, at, header = max(tops, key=lambda top: headers.likeness(top[2], top[1], chosen))
     if headers.numbered(chosen):
         skipped, names, notes = 0, headers.column_numbers(len(header)), []
     else:

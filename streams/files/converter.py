@@ -1,5 +1,6 @@
 """From a row's cells to an event: which column is which field, and how its values are spelled."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -15,6 +16,7 @@ from streams.files.rows import Cells, Row
 
 _TYPES = ("review", "item", "seen", "delete_review", "delete_user")
 _MOST_COLUMNS = 1000
+_UNIX_COLUMN = re.compile(r"unix|stamp|^(review)?time$|^ts$")
 
 
 class Converter:
@@ -92,7 +94,7 @@ class Converter:
         )
         self._seen.update(names)
         self._pairs = tuple(self.columns.items())
-        self._time_is_date = "date" in self.columns.get("time", "").lower().replace("update", "")
+        self._time_is_date = not _UNIX_COLUMN.search(layouts.plain_name(self.columns.get("time", "")))
 
     def _find_clock(self, sample: Sequence[Cells], names: Iterable[str]) -> str | None:
         """A column called time may hold only the time of day, beside a column with the date."""

@@ -9,7 +9,7 @@ from reviewcore.errors import BadInput
 from reviewcore.events import BadEvent
 from streams.files.ratings import BLANKS
 
-CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp][Mm])?")
+CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?|\d\.\d{8,}[eE]\+?\d+")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,3}")
 _COMPACT = re.compile(r"(?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])[0-3]\d")
@@ -28,7 +28,7 @@ class Dates:
         self.note = ""
 
     def time(self, cell: object, is_date: bool) -> object:
-        """`is_date` says that the column is called a date, so that a small number in it counts days."""
+        """`is_date` says that a small number in this column counts days, as in a spreadsheet."""
         if type(cell) is not str:
             return _day_number(cell) if is_date and isinstance(cell, int | float) else cell
         text = cell.strip()

@@ -22,10 +22,10 @@ def delimited(text: Text, layout: Layout | None, chosen: Mapping[str, str]) -> T
     delimiters = [layout.delimiter] if layout else list(_FORMATS)
     at, delimiter = max(
         itertools.product(range(len(top)), delimiters),
-        key=lambda place: headers.likeness(_cells(top[place[0]], place[1]), chosen),
+        key=lambda place: headers.likeness(_cells(top[place[0]], place[1]), place[0], chosen),
     )
     header = _cells(top[at], delimiter)
-    if headers.numbered(chosen) and not set(chosen.values()) <= set(headers.column_names(header)[1:]):
+    if headers.numbered(chosen):
         skipped, names = 0, headers.column_numbers(len(header))
     elif layout and layout.header:
         skipped, names = 0, list(layout.header)
@@ -70,8 +70,9 @@ def _quoted(lines: Iterator[str], number: int, delimiter: str, width: int, padde
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=padded):
-                if len(taken) > 1 and len(cells) > width and not headers.fits(cells, width):
-                    raise csv.Error
+                spans_lines = len(taken) > 1 and not headers.fits(cells, width)
+                if spans_lines and len(_cells(taken[1], delimiter)) == width:
+                    raise csv.Error  # its second line is a row of its own
                 yield number, cells, "".join(taken)
                 number += len(taken)
                 taken.clear()

@@ -14,6 +14,7 @@ from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Table, Text
 
 _HEAD_BYTES = 65_536
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OBJECT_BELOW_BAD_LINES = re.compile(r'(?:.*\n){1,5}\{"\w+":')
 _SNAP_FIELD = re.compile(r"((?:product|review)/\w+): ?(.*)")
 
 
@@ -42,7 +43,7 @@ def open_table(file: IO[bytes], options: ReadOptions) -> Table:
     object_a_line = first_line.endswith("}") and "\n{" in top
     if (ARRAY_START.match(top) and not object_a_line) or first_line == "{":
         return Table("JSON", json_document(text))
-    if top.startswith("{") or re.match(r"(?:.*\n){1,3}\{[\"']\w+[\"']:.*\}\s*\n\{", top):
+    if top.startswith("{") or _OBJECT_BELOW_BAD_LINES.match(top):
         return Table("JSON lines", json_lines(text))
     return delimited(text, layout, options.columns)
 
@@ -53,7 +54,8 @@ def _blocks(text: Text) -> Iterator[Row]:
     lines: list[str] = []
     first, size, name = 1, 0, ""
     for number, line in enumerate(text.lines(), 1):
-        field = _SNAP_FIELD.match(line.removeprefix("ï»¿").rstrip("\r\n"))
+        line = _resaved(line)
+        field = _SNAP_FIELD.match(line.rstrip())
         if field and field[1] in cells:
             yield first, cells if size <= MAX_ROW_CHARS else TOO_LONG, "".join(lines)
             cells, lines, first, size = {}, [], number, 0
@@ -65,5 +67,13 @@ def _blocks(text: Text) -> Iterator[Row]:
             name = field[1]
             cells[name] = field[2]
         elif name in cells and line.strip():
-            cells[name] += "\n" + line.rstrip("\r\n")
+            cells[name] += "\n" + line.rstrip()
     yield first, cells if size <= MAX_ROW_CHARS else TOO_LONG, "".join(lines)
+
+
+def _resaved(line: str) -> str:
+    """SNAP publishes Latin-1, but an excerpt that an editor saved is UTF-8."""
+    try:
+        return line.encode("latin-1").decode("utf-8-sig")
+    except UnicodeError:
+        return line

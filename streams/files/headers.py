@@ -11,13 +11,13 @@ HEADER_WITHIN_ROWS = 30
 Record = tuple[int, Sequence[str] | str, object]
 
 
-def likeness(cells: Sequence[str], chosen: Mapping[str, str]) -> tuple[int, int]:
-    """Ranks candidates for the header: by the columns recognised, then by width."""
+def likeness(cells: Sequence[str], at: int, chosen: Mapping[str, str]) -> tuple[int, bool, int, int]:
+    """Ranks the candidates for the header: by the columns recognised, or else the first that is no title."""
     names = {layouts.plain_name(cell) for cell in cells}
     named = sum(layouts.plain_name(column) in names for column in chosen.values())
     usual = max(len(layouts.match(cells, one)) for one in (layouts.REVIEW_NAMES, layouts.CATALOGUE_NAMES))
-    known = named + usual
-    return (known if known > 1 else 0), sum(bool(cell.strip()) for cell in cells)
+    known, width = named + usual, sum(bool(cell.strip()) for cell in cells)
+    return (known if known > 1 and not numbered(chosen) else 0), width >= 3, -at, width
 
 
 def numbered(chosen: Mapping[str, str]) -> bool:

@@ -71,11 +71,11 @@ def json_document(text: Text) -> Iterator[Row]:
 
 def _literal(line: str, otherwise: str) -> Cells | str:
     """Amazon's 2014 files hold dicts as Python 2 printed them. They are parsed, never run."""
-    if not line.lstrip("{ u").startswith(("'", '"')):
+    if not line.lstrip("{ u").startswith("'"):
         return otherwise
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes that Python 2 allowed
-            value = ast.literal_eval(line.strip().removesuffix(","))
+            value = ast.literal_eval(line.strip())
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return otherwise
     if type(value) is dict and all(type(name) is str for name in value):

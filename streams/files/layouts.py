@@ -55,7 +55,9 @@ class Layout:
     encoding: str = "utf-8"
 
 
-_ASIN, _REVIEWER, _STARS_TIME = r"(B\w{9}|\d{9}[\dX])", r"[A#][\w-]{5,}", r"\d(\.\d)?,\d{8,}"
+# The two editions of Amazon's ratings have no header, and differ in which id comes first.
+_ASIN, _STARS_TIME = r"(B[0-9A-Z]{9}|\d{9}[\dX])", r"\d(\.\d)?,\d{8,}"
+_REVIEWER = rf"(?!{_ASIN},)[A-Za-z#][\w-]*"
 _USER_FIRST = ("user", "item", "rating", "time")
 _HALF_STAR = "MovieLens's half star counts as 1 star"
 
@@ -103,7 +105,7 @@ LAYOUTS = (
     Layout("Amazon 2023 item metadata", "parentasin averagerating maincategory", catalogue=True),
     Layout("Kaggle's Amazon reviews", "userid productid score time summary text"),
     Layout("Yelp reviews", "userid businessid stars"),
-    Layout("Yelp businesses", "businessid name reviewcount", catalogue=True),
+    Layout("Yelp businesses", "businessid name", catalogue=True),
 )
 
 

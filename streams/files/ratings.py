@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 
 from reviewcore.errors import BadInput
@@ -50,7 +51,7 @@ class Ratings:
             )
 
     def _number(self, cell: object) -> float | None:
-        text = str(cell).strip().lower().replace("−", "-")
+        text = unicodedata.normalize("NFKC", str(cell)).strip().lower().replace("−", "-")
         if text in BLANKS:
             return None
         if not text.strip("★⭐☆\ufe0f"):

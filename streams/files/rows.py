@@ -40,8 +40,10 @@ class Text:
             while line := readline(MAX_ROW_CHARS + 1):
                 if len(line) > MAX_ROW_CHARS:
                     self._skip_rest(line)
+                else:
+                    line = line.removeprefix("\ufeff")  # files that were joined have one each
                 self._lines_read += 1
-                yield line.removeprefix("\ufeff")
+                yield line
         except UnicodeError as error:
             raise self._refusal(error) from None
 

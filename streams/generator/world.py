@@ -63,7 +63,7 @@ class World:
         )
         niches %= self._items
         depth = (self._items - 1 - niches) // NICHES + 1
-        zipf = (depth + 1.0) ** self._random.random(count) - 1
+        zipf = (depth + 1.0) ** (self._random.random(count) ** 1.4) - 1
         season = (_TRENDS * progress + niches / NICHES).astype(np.int64)
         fashionable = depth * self._uniform(_Trait.FASHION, season * NICHES + niches)
         ranks = np.where(self._random.random(count) < 0.15, fashionable, zipf).astype(np.int64)

@@ -1,0 +1,74 @@
+import random
+
+import msgspec
+
+from reviewcore.events import DeleteReview
+from streams.files import ordering, read
+from streams.generator import generate
+
+_lines = msgspec.json.Encoder().encode_lines
+
+
+def test_the_files_own_order_does_not_matter_in_memory_or_on_disk(load, monkeypatch):
+    rng = random.Random(0)
+    rows = [
+        {
+            "user": rng.randrange(30),
+            "item": rng.randrange(9),
+            "rating": rng.randint(1, 5),
+            "time": rng.randrange(4),
+        }
+        for _ in range(5000)
+    ]
+    events, summary = load(_lines(rows))
+    keys = [(event.time, ordering.tie_break(event.user, event.item), event.rating) for event in events]
+    assert keys == sorted(set(keys))
+    assert len(events) == len({tuple(row.values()) for row in rows})
+    rng.shuffle(rows)
+    monkeypatch.setattr(ordering, "RUN_BYTES", 80_000)
+    assert load(_lines(rows)) == (events, summary)
+
+
+def test_generated_events_are_already_in_replay_order(load):
+    reviews = [event for batch in generate(300, items=5, users=300) for event in batch][5:]
+    assert load(_lines(reviews))[0] == reviews
+
+
+def test_the_summary_accounts_for_every_row(load):
+    events, summary = load(
+        "user,item,rating,time\nu,i,5,1\nu,i,5,1\nu,i,3,2\nu,i,5,3\nu,i,5,4\nv,i,5,1\nw,,5,1\n"
+    )
+    assert [event.rating for event in events if event.user == "u"] == [5, 3, 5, 5]
+    assert str(summary).startswith(
+        "7 rows read: 2 new, 2 repeated, 2 edited, 1 rejected (first, line 8: item"
+    )
+
+
+def test_a_file_without_times_keeps_its_order_at_every_reading(load):
+    content = "user,item,rating\n" + "".join(f"u{n},i,5\n" for n in range(20))
+    events, summary = load(content)
+    assert [event.user for event in events] == [f"u{n}" for n in range(20)]
+    assert [event.time for event in events] == [946_684_801 + n for n in range(20)]
+    assert "no time column" in str(summary)
+
+
+def test_a_row_without_a_time_follows_the_rows_above_it(load):
+    events, _ = load("user,item,rating,time\na,i,5,1400000000\nb,i,5,1300000000\nc,i,5,\nd,i,5,1500000000\n")
+    assert [event.user for event in events] == ["b", "a", "c", "d"]
+
+
+def test_items_without_a_time_come_first_in_the_files_order(load):
+    items = [{"type": "item", "item": "i", "title": title} for title in "bab"]
+    events, _ = load(_lines([{"user": "u", "item": "i", "rating": 5, "time": 0}, *items]))
+    assert [event.title for event in events] == ["b", "a", "b", ""]
+
+
+def test_a_service_dates_the_deletions_that_have_no_time(tmp_path):
+    deletion = {"type": "delete_review", "item": "i"}
+    path = tmp_path / "events.jsonl"
+    path.write_bytes(
+        _lines([deletion | {"user": "a"}, deletion | {"user": "b"}, {"user": "b", "item": "i", "rating": 5}])
+    )
+    ((final, overridden, review),) = read(path).for_service()
+    assert final == DeleteReview("a", "i", None)
+    assert overridden.time < review.time
