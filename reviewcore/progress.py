@@ -56,26 +56,27 @@ def pending(log: Log, store: Store) -> int:
 
 def backlog(log: Log, store: Store) -> int:
     """The messages of `reviews` that were not learned a moment ago. Cheap enough for every request."""
-    return _backlog(log, store, time.monotonic() // BACKLOG_SECONDS)
+    return _backlog((log, store), time.monotonic() // BACKLOG_SECONDS)
 
 
 def is_visible(store: Store, source: str, ends: Mapping[int, int]) -> bool:
     """Whether the reviews topic with this identity is learned and in Feast up to these offsets."""
     try:
-        sequence = _sequence_once_learned(store, source, tuple(ends.items()))
+        sequence = _sequence_once_learned((store, source, tuple(ends.items())))
     except LookupError:
         return False
     return Written.read(store).published >= sequence or not store.outbox_length()
 
 
 @lru_cache(maxsize=1)
-def _backlog(log: Log, store: Store, _moment: float) -> int:
-    return _unlearned(log, store)[0]
+def _backlog(backends: tuple[Log, Store], _moment: float) -> int:
+    return _unlearned(*backends)[0]
 
 
 @lru_cache(maxsize=4096)
-def _sequence_once_learned(store: Store, identity: str, ends: tuple[tuple[int, int], ...]) -> int:
+def _sequence_once_learned(question: tuple[Store, str, tuple[tuple[int, int], ...]]) -> int:
     """Remembered, because under steady traffic the writer never reaches the learner's latest sequence."""
+    store, identity, ends = question
     checkpoint = Head.read(store).checkpoint
     if any(checkpoint.sources[source_of(identity, partition)] < (end, 0) for partition, end in ends):
         raise LookupError
@@ -124,11 +125,12 @@ class Heartbeat:
     def beat(self, events: int = 0, *, problem: str = "", standby: bool = False) -> None:
         """Reports progress, unless there is a problem."""
         latest, now = self.latest, time.time()
+        changed = (latest.problem, latest.standby) != (problem, standby)
         latest.events += events
         latest.problem, latest.standby = problem, standby
         if not problem:
             latest.progressed, latest.ready = now, True
-        if abs(now - latest.time) >= BEAT_SECONDS:
+        if changed or abs(now - latest.time) >= BEAT_SECONDS:
             latest.time = now
             with suppress(Unavailable):
                 self._store.set_note(self._name, msgspec.msgpack.encode(latest))

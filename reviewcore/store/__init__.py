@@ -51,9 +51,6 @@ class Store(Protocol):
     def claim(self) -> Lease:
         """Takes the store over: every earlier lease is refused from now on."""
 
-    def lease(self) -> Lease | None:
-        """The one lease that may commit now."""
-
     def commit(self, lease: Lease, changes: Changes) -> Lease:
         """Does all of it or none, and gives the next lease. Raises Fenced unless `lease` is the latest."""
 

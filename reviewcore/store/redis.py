@@ -85,10 +85,6 @@ class RedisStore:
         fresh = Lease.fresh()
         return Lease(fresh.epoch, int(self._redis.run(_CLAIM, self._lease, fresh.epoch, fresh.commits)))
 
-    def lease(self) -> Lease | None:
-        epoch, commits = self._redis.call("HMGET", self._lease, "epoch", "commits")
-        return Lease(int(epoch), int(commits)) if epoch else None
-
     def commit(self, lease: Lease, changes: Changes) -> Lease:
         done = self._redis.run(
             _COMMIT,

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 from typing import Any
 
 import hiredis
@@ -15,6 +16,9 @@ from reviewcore.errors import BadInput, Unavailable
 TIMEOUT_SECONDS = 3.0
 # After a time-out, callers are refused at once for this long, so that they do not queue up behind it.
 REST_SECONDS = 2.0
+
+
+_pack: Callable[[Any], bytes] = hiredis.pack_command  # its stub allows only a tuple of one
 
 
 class Script:
@@ -53,7 +57,7 @@ class RedisClient:
         except IndexError:
             connection = self._connection()
         try:
-            return _exchange(connection, hiredis.pack_command(command))
+            return _exchange(connection, _pack(command))
         except redis.exceptions.NoScriptError:
             raise
         except redis.RedisError as error:

@@ -53,10 +53,6 @@ class SqliteStore:
             connection.execute("INSERT INTO lease VALUES (?, ?)", (lease.epoch, lease.commits))
         return lease
 
-    def lease(self) -> Lease | None:
-        with self.database.reading() as connection:
-            return _lease(connection)
-
     def commit(self, lease: Lease, changes: Changes) -> Lease:
         cells = dict(zip(zip(changes.keys, changes.fields, strict=True), changes.values, strict=True))
         with self.database.writing() as connection:

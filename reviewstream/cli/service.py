@@ -64,7 +64,9 @@ def run(settings: "Settings", role: str, metrics_port: int | None, child: int | 
         if child is not None:
             alone.run_child(settings, role, child, crew)
         elif role == "server":
-            alone.run_servers(settings, crew, partial(_announce, "the server"))
+            from serving.server import bind
+
+            alone.run_server(settings, bind(settings), crew, partial(_announce, "the server"))
         else:
             if metrics_port is not None:
                 pipeline = settings.pipeline.model_copy(update={"metrics_port": metrics_port})
@@ -90,7 +92,6 @@ def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
 def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo: bool = False) -> None:
     from reviewcore.backends import holding_data_dir
     from reviewstream.runtime.embedded import run_embedded
-    from reviewstream.runtime.roles import WORKERS
     from reviewstream.runtime.supervisor import supervise
     from serving.server import bind
 
@@ -98,7 +99,7 @@ def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo:
     listener = bind(settings)
     cleanup.enter_context(holding_data_dir(settings))
     if not embedded:
-        supervise(settings, WORKERS, listener, crew, ready)
+        supervise(settings, listener, crew, ready)
         return
     log = run_embedded(settings, listener, crew, ready)
     if demo:

@@ -18,30 +18,16 @@ from reviewstream.runtime.roles import Roles
 Ready = Callable[[str], None]
 
 
-def run_servers(settings: Settings, crew: Crew, ready: Ready) -> None:
-    from reviewstream.runtime.supervisor import supervise
-    from serving.server import bind
-
-    _need_servers(settings)
-    if settings.server.workers > 1:
-        supervise(settings, (), bind(settings), crew, ready)
-    else:
-        _run_server(settings, bind(settings), crew, ready)
-
-
-def _run_server(settings: Settings, listener: socket.socket, crew: Crew, ready: Ready) -> None:
+def run_server(settings: Settings, listener: socket.socket, crew: Crew, ready: Ready) -> None:
     from serving.server import serve
 
     roles = _connect(settings, crew)
-    crew.start(
-        "server", partial(serve, settings, roles.log, roles.store, crew.stop, ready, listener=listener)
-    )
+    crew.start("server", partial(serve, settings, roles.log, roles.store, crew.stop, ready, listener))
 
 
 def run_worker(settings: Settings, role: str, crew: Crew, ready: Ready) -> None:
     from reviewstream.runtime.probes import Probes
 
-    _need_servers(settings)
     probes = Probes(settings)
     probes.serve(_connect(settings, crew).start(role).latest)
     ready(probes.url)
@@ -52,18 +38,15 @@ def run_child(settings: Settings, role: str, listener: int, crew: Crew) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     ready = partial(print, flush=True)
     if role == "server":
-        _run_server(settings, socket.socket(fileno=listener), crew, ready)
+        run_server(settings, socket.socket(fileno=listener), crew, ready)
     else:
         _connect(settings, crew).start(role)
         ready(role)
 
 
-def _need_servers(settings: Settings) -> None:
+def _connect(settings: Settings, crew: Crew) -> Roles:
     if settings.embedded:
         raise BadInput("a role run alone needs --kafka and --redis; `reviewstream up` runs without them")
-
-
-def _connect(settings: Settings, crew: Crew) -> Roles:
     store = open_store(settings)
     Head.read(store)  # Redis answers, and its state is not a later release's
     return Roles(settings, open_log(settings), store, crew)

@@ -24,7 +24,8 @@ def feed_generated(log: Log, stop: threading.Event) -> None:
     count = HISTORY_REVIEWS + LIVE_REVIEWS
     days = HISTORY_DAYS * count / HISTORY_REVIEWS
     end = time.time() - HISTORY_AGE_SECONDS + (days - HISTORY_DAYS) * 86_400
-    events = itertools.chain.from_iterable(generate(count, users=USERS, items=ITEMS, end=end, days=days))
+    batches = generate(count, users=USERS, items=ITEMS, end=end, days=days)
+    events = (event for batch in batches for event in batch)
     send_events(log, list(itertools.islice(events, ITEMS + HISTORY_REVIEWS)))
     for seed in itertools.count(1):
         while reviews := list(itertools.islice(events, REVIEWS_A_TICK)):

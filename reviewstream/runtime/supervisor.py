@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from socket import socket
@@ -20,6 +20,8 @@ from reviewcore.errors import ReviewstreamError
 from reviewcore.head import Head
 from reviewcore.settings import PREFIX, Settings
 from reviewstream.runtime.crew import LONGEST_BACKOFF_SECONDS, STOP_SECONDS, Crew
+from reviewstream.runtime.roles import WORKERS
+from serving.server import url_of
 
 FIRST_BACKOFF_SECONDS = 0.25
 WATCH_SECONDS = 0.1
@@ -27,27 +29,23 @@ WATCH_SECONDS = 0.1
 _log = structlog.get_logger(__name__)
 
 
-def supervise(
-    settings: Settings, roles: Sequence[str], listener: socket, crew: Crew, ready: Callable[[str], None]
-) -> None:
+def supervise(settings: Settings, listener: socket, crew: Crew, ready: Callable[[str], None]) -> None:
     """Checks Redis and Kafka first, so that a failure is told once and not by every child."""
     with closing(open_store(settings)) as store:
         Head.read(store)
     open_log(settings).close()
-    servers = [_Child("server", settings, listener) for _ in range(settings.server.workers)]
-    children = servers + [_Child(role, settings, listener) for role in roles]
+    children = [_Child(role, settings, listener) for role in ("server", *WORKERS)]
     for child in children:
         crew.start(child.role, partial(child.keep_alive, crew.stop))
     for child in children:
         crew.wait_for(child.ready)
-    ready(servers[0].said)
+    ready(url_of(listener))
 
 
 class _Child:
     def __init__(self, role: str, settings: Settings, listener: socket) -> None:
         self.role = role
         self.ready = threading.Event()
-        self.said = ""
         self._environment = environment_of(settings)
         self._listener = listener
 
@@ -91,8 +89,7 @@ class _Child:
 
     def _listen(self, process: subprocess.Popen[bytes]) -> None:
         with suppress(ValueError):  # the pipe is closed when the child ends
-            for line in process.stdout or ():
-                self.said = self.said or line.decode().strip()
+            for _ in process.stdout or ():
                 self.ready.set()
 
 

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import AsyncIterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import faust
 from aiokafka.errors import KafkaError
+from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP
 
@@ -106,7 +107,7 @@ class _AsItIs(faust.Codec):
         return s
 
 
-class _ConsumingOnly(faust.App.BootStrategy):
+class _ConsumingOnly(BootStrategy):
     enable_kafka_producer = False
 
 
@@ -145,10 +146,10 @@ async def _run(settings: Settings, role: str, inbox: Inbox, stop: threading.Even
         async for delivery in stream:
             inbox.put(delivery)
 
-    async def on_assigned(_app: Any, assigned: set[TP], **_: Any) -> None:
-        inbox.assign(place.partition for place in assigned)
+    async def on_assigned(*arguments: Any, **_: Any) -> None:
+        inbox.assign(place.partition for place in arguments[1])
 
-    async def on_revoked(_app: Any, _revoked: set[TP], **_: Any) -> None:
+    async def on_revoked(*_arguments: Any, **_: Any) -> None:
         inbox.assign(())
 
     app.agent(topic, name=role)(deliver)
@@ -163,7 +164,7 @@ async def _run(settings: Settings, role: str, inbox: Inbox, stop: threading.Even
             if failure := app.crash_reason or (starting.done() and starting.exception()):
                 raise failure
             if inbox.assigned() and time.monotonic() > commit_at:
-                await app.consumer.commit_cursors()
+                await cast(_Consumer, app.consumer).commit_cursors()
                 commit_at = time.monotonic() + COMMIT_SECONDS
     finally:
         with suppress(TimeoutError):

@@ -4,6 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import msgspec
 import structlog
@@ -107,7 +108,7 @@ class Learning:
         events = 0
         for message in messages:
             try:
-                batch.append(Forwarded.decode(message.value))
+                batch.append(cast(Forwarded, Forwarded.decode(message.value)))
                 events += len(batch[-1].events) + len(batch[-1].rejects)
             except msgspec.DecodeError:
                 _log.warning(

@@ -59,10 +59,8 @@ def test_takes_many_cells_at_once(store):
 
 
 def test_only_the_latest_lease_commits(store):
-    assert store.lease() is None
     first = store.claim()
     second = store.commit(first, changes((b"k", b"f", b"1")))
-    assert store.lease() == second
     with pytest.raises(Fenced):
         store.commit(first, changes((b"k", b"f", b"2")))
     store.claim()

@@ -103,7 +103,7 @@ class Process:
 
 
 class Deployment:
-    """One data folder and set of settings. Tables come as dicts, and models are pinned unless they say not."""
+    """One data folder and set of settings. Tables come as dicts. Models are pinned by default."""
 
     def __init__(self, folder, kafka=None, redis=None, name=DEFAULT_NAME, **tables):
         self.folder = Path(folder)

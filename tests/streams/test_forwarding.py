@@ -1,0 +1,87 @@
+import json
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from features.text.model import TextModel
+from reviewcore import wire
+from reviewcore.analysed import KEPT_BYTES, Analysed
+from reviewcore.events import MAX_TEXT_CHARS, MAX_TITLE_CHARS
+from reviewcore.log import Message
+from reviewcore.settings.text import TextSettings
+from streams.workers.forwarding import Forwarded, forward, without_gaps
+
+KAFKA_LIMIT = 1_000_000
+
+
+@pytest.fixture(scope="module")
+def text():
+    return TextModel.initial(TextSettings())
+
+
+def message(offset, value, stamp=1000.0):
+    return Message(offset, stamp, json.dumps(value, ensure_ascii=False).encode())
+
+
+def review(user="u", **fields):
+    return {"user": user, "item": "i", "rating": 4} | fields
+
+
+def places(parts):
+    events = [place for part in parts for place in part.records()[["offset", "index"]].tolist()]
+    return sorted(events + [(reject.offset, reject.index) for part in parts for reject in part.rejects])
+
+
+def test_a_bad_element_costs_only_itself(text):
+    bad = review("b", rating=9, text="x" * 70_000)
+    (part,) = forward("t:0", (5, 0), [message(5, [review("a"), bad, review("c", time=7)])], text)
+    assert [(event.user, event.time) for event in part.events] == [("a", 1000.0), ("c", 7.0)]
+    assert part.records()[["offset", "index", "logged"]].tolist() == [(5, 0, 1000.0), (5, 2, 1000.0)]
+    (reject,) = part.rejects
+    assert (reject.field, reject.offset, reject.index, reject.user) == ("rating", 5, 1, "b")
+    assert reject.original == json.dumps(bad).encode()[:KEPT_BYTES]
+    assert Analysed.decode(part.encode()).resume == (6, 0)
+
+
+def test_the_position_moves_when_nothing_survives(text):
+    (part,) = forward("t:0", (0, 0), [message(8, [])], text)
+    assert (part.events, part.start, part.resume) == ([], (0, 0), (9, 0))
+
+
+@pytest.mark.parametrize("stamp", [-0.001, 1e12])
+def test_an_absurd_timestamp_becomes_now(text, stamp):
+    (part,) = forward("t:0", (0, 0), [message(0, review(), stamp)], text)
+    assert part.events[0].time == pytest.approx(time.time(), abs=60)
+
+
+@pytest.mark.parametrize(
+    "elements",
+    [
+        [1] * 100_000,
+        [review(text="😀" * MAX_TEXT_CHARS, title="😀" * MAX_TITLE_CHARS)] * 3,
+        [review()] * 20_000,
+        ["x" * 70_000] * 20,
+    ],
+    ids=["bad", "longest", "tiny", "long and bad"],
+)
+def test_parts_fit_kafka_and_resume_in_mid_array(text, elements):
+    messages = [message(3, elements)]
+    parts = forward("t:0", (3, 0), messages, text)
+    assert max(len(part.encode()) for part in parts) <= wire.MESSAGE_BYTES + 1000 < KAFKA_LIMIT
+    assert places(parts) == [(3, index) for index in range(len(elements))]
+    assert [part.start for part in parts[1:]] == [part.resume for part in parts[:-1]]
+    assert places(forward("t:0", parts[-1].start, messages, text)) == places(parts[-1:])
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 6), st.integers(1, 3))))
+def test_the_learner_never_steps_over_a_gap(runs):
+    sent = [Forwarded(source=name, start=(at, 0), resume=(at + length, 0)) for name, at, length in runs]
+    covered = {"a": set(), "b": {0, 1}}
+    taken = list(without_gaps(sent, {"b": (2, 0)}))
+    for part in sent:
+        follows_on = part.start[0] <= len(covered[part.source])
+        assert any(part is other for other in taken) == follows_on
+        if follows_on:
+            covered[part.source].update(range(part.start[0], part.resume[0]))
