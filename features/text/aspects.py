@@ -1,52 +1,66 @@
-"""The aspects of a shop's reviews."""
-
-from collections.abc import Sequence
+"""A shop's aspects as fitted: their names and words, and which of them a sentence is about."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from features.text.lexicon import NO_TOPIC, Lexicon
+from features.text.arrays import Codes, Floats, Indices, Labels
 from features.text.lookup import Lookup
-from features.text.sampler import gibbs, likeliest
-from features.text.scanner import Indices
-from features.text.tokens import Floats, Scan, scan
+from features.text.tokens import scan
 from reviewcore.answers import Aspect
-from reviewcore.settings.text import TextSettings
+from reviewcore.compiled import compiled
+
+FEATURE_WORDS = 30
+# Any word may turn up in a sentence on any aspect: this share of each is the language at large.
+BACKGROUND = 0.15
+# A sentence has an aspect only if that explains it e to this power times better than the background.
+LEAST_EVIDENCE = 1.0
 
 
 class Topics:
     def __init__(self, names: list[str], words: list[str], counts: Floats) -> None:
+        """`counts` is words by aspects."""
         self.names, self.words, self.counts = names, words, counts
-        self.rows = Lookup(scan(words).stems)
-        chances = (counts + 0.05) / (counts + 0.05).sum(axis=0)
-        lifts = np.log(chances / chances.mean(axis=1, keepdims=True))
-        self._evidence = np.vstack([lifts, np.zeros(len(names))]).astype(np.float32)
-        tops = np.argsort(-counts * lifts, axis=0, kind="stable")[:30].T
-        self.aspects = [Aspect(n, [words[row] for row in top]) for n, top in zip(names, tops, strict=True)]
+        self.stems = scan(words).stems.copy()
+        self._rows = Lookup(self.stems)
+        self._evidence = np.log(lifts(counts))
+        tops = np.argsort(-relevance(counts), axis=0, kind="stable")[:FEATURE_WORDS].T
+        self.aspects = [
+            Aspect(name, [words[row] for row in tops[aspect] if counts[row, aspect]])
+            for aspect, name in enumerate(names)
+        ]
 
-    def assign(self, text: Scan, bounds: Indices) -> NDArray[np.int8]:
-        return likeliest(self.rows(text.stems), bounds, self._evidence, 0.5)
+    def assign(self, stems: Codes, bounds: Indices) -> Labels:
+        """The aspect of each run of words."""
+        return _likeliest(self._rows(stems), bounds, self._evidence)
 
 
-def fit_topics(
-    documents: Sequence[str], lexicon: Lexicon, settings: TextSettings, earlier: Topics | None
-) -> Topics | None:
-    text = scan(documents)
-    topical = np.flatnonzero(lexicon.read(text).roles & NO_TOPIC == 0)
-    keys, firsts, counts = np.unique(text.stems[topical], return_index=True, return_counts=True)
-    kept = counts >= 5
-    if not kept.any():
-        return earlier
-    spelled = text.words()
-    words = [spelled[at] for at in topical[firsts[kept]]]
-    rows = Lookup(keys[kept])(text.stems)
-    places = np.flatnonzero(rows < len(words))
-    bounds = np.searchsorted(places, text.first_words).astype(np.int32)
-    size = len(earlier.names) if earlier else settings.aspects
-    start = earlier.assign(text, text.first_words) if earlier else np.full(len(bounds) - 1, -1)
-    start = np.where(np.diff(bounds) > 0, start, -1).astype(np.int32)
-    prior = np.full((len(words), size), 0.05, np.float32)
-    found = gibbs(rows[places], bounds, text.first_sentences, start, prior, 1.0, 20 if earlier else 100, 1)
-    found = found.round().clip(0)
-    names = earlier.names if earlier else [f"{words[found[:, k].argmax()]} {k}" for k in range(size)]
-    return Topics(names, words, found)
+def lifts(counts: Floats) -> Floats:
+    """How many times likelier each word is in each aspect than at large."""
+    inside = counts / np.maximum(counts.sum(axis=0), 1)
+    at_large = (counts.sum(axis=1, keepdims=True) + 1) / counts.sum()
+    return np.asarray(BACKGROUND + (1 - BACKGROUND) * inside / at_large, np.float32)
+
+
+def relevance(counts: Floats) -> Floats:
+    """High for a word that is both common in an aspect and particular to it."""
+    return np.asarray(counts * np.log1p(lifts(counts) ** 2) ** 2, np.float32)
+
+
+@compiled
+def _likeliest(rows: Indices, bounds: Indices, evidence: Floats) -> Labels:
+    topics = np.empty(len(bounds) - 1, np.int8)
+    known, sums = np.empty(len(rows) + 1, np.uint32), np.empty(evidence.shape[1], np.float32)
+    for run in range(len(topics)):
+        count = 0
+        for at in range(np.uint32(bounds[run]), np.uint32(bounds[run + 1])):
+            known[count] = rows[at]
+            count += rows[at] < len(evidence)
+        sums[:] = 0
+        for at in range(count):
+            for topic in range(len(sums)):
+                sums[topic] += evidence[known[at], topic]
+        best, chosen = np.float32(LEAST_EVIDENCE), -1
+        for topic in range(len(sums)):
+            chosen = topic if sums[topic] > best else chosen
+            best = max(best, sums[topic])
+        topics[run] = chosen
+    return topics

@@ -7,8 +7,8 @@ from html.entities import name2codepoint
 import numpy as np
 from numpy.typing import NDArray
 
-# A table entry is a kind, shifted by KIND_SHIFT, above the folded character.
-LETTER, DIGIT, SILENT, SPACE, PAUSE, STOP, BREAK, ALONE, MARKUP = range(9)
+# A table entry is a kind, shifted by KIND_SHIFT, above the folded character. Kinds before SPACE may be in a word.
+LETTER, DIGIT, SILENT, MARKUP, SPACE, PAUSE, STOP, BREAK, ALONE = range(9)
 KIND_SHIFT = 24
 CODE_MASK = (1 << KIND_SHIFT) - 1
 TABLE_SIZE = 0x20000

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from features.text.lexicon import NO_TOPIC, OPINION, Cues
-from features.text.scanner import Codes, Indices
-from features.text.tokens import Flags, Scan
+from features.text.arrays import Codes, Flags, Indices
+from features.text.lexicon import NO_TOPIC, OPINION, Cues, words_without
+from features.text.tokens import Scan
 from reviewcore.compiled import compiled
 from reviewcore.facts import KEYWORDS
 
@@ -26,27 +26,29 @@ class Frequencies(NamedTuple):
 
     def learn(self, text: Scan, cues: Cues) -> None:
         """Counts in place."""
-        _count(text.stems, cues.roles, text.document_bounds, self.counts)
+        _count(*_topic_stems(text, cues), self.counts)
 
     def keywords(self, text: Scan, cues: Cues) -> tuple[Codes, Flags]:
         """Each document's hashes and weights, heaviest first."""
-        return _keywords(text.stems, cues.roles, text.document_bounds, self.counts)
+        return _keywords(*_topic_stems(text, cues), self.counts)
+
+
+def _topic_stems(text: Scan, cues: Cues) -> tuple[Codes, Indices]:
+    return words_without(NO_TOPIC | OPINION, text.stems, cues.roles, text.document_bounds)
 
 
 @compiled
-def _distinct(stems: Codes, roles: Flags, places: Indices, found: Codes, repeats: Indices) -> int:
+def _distinct(stems: Codes, places: NDArray[np.int16], found: Codes, repeats: Indices) -> int:
     """Lists a document's topic stems, up to the room in `found`. `places` is a scratch hash table."""
     count = 0
-    for at in range(len(stems)):
-        if roles[at] & (NO_TOPIC | OPINION):
-            continue
-        slot = stems[at] >> 7 & _SCRATCH - 1
-        while places[slot] >= 0 and found[places[slot]] != stems[at]:
+    for stem in stems:
+        slot = stem >> 7 & _SCRATCH - 1
+        while places[slot] >= 0 and found[places[slot]] != stem:
             slot = slot + 1 & _SCRATCH - 1
         if places[slot] >= 0:
             repeats[places[slot]] += 1
         elif count < len(found):
-            places[slot], found[count], repeats[count] = count, stems[at], 1
+            places[slot], found[count], repeats[count] = count, stem, 1
             count += 1
     places[:] = -1
     return count
@@ -59,17 +61,17 @@ def _scratch() -> tuple[NDArray[np.int16], Codes, Indices]:
 
 
 @compiled
-def _count(stems: Codes, roles: Flags, bounds: Indices, counts: Indices) -> None:
+def _count(stems: Codes, bounds: Indices, counts: Indices) -> None:
     places, found, repeats = _scratch()
     for document in range(len(bounds) - 1):
         first, end = bounds[document], bounds[document + 1]
-        for stem in found[: _distinct(stems[first:end], roles[first:end], places, found, repeats)]:
+        for stem in found[: _distinct(stems[first:end], places, found, repeats)]:
             counts[stem >> 7 & SLOTS - 1] += 1
         counts[SLOTS] += end > first
 
 
 @compiled
-def _keywords(stems: Codes, roles: Flags, bounds: Indices, counts: Indices) -> tuple[Codes, Flags]:
+def _keywords(stems: Codes, bounds: Indices, counts: Indices) -> tuple[Codes, Flags]:
     keys = np.zeros((len(bounds) - 1, KEYWORDS), np.uint32)
     weights = np.zeros((len(bounds) - 1, KEYWORDS), np.uint8)
     places, found, repeats = _scratch()
@@ -78,7 +80,7 @@ def _keywords(stems: Codes, roles: Flags, bounds: Indices, counts: Indices) -> t
     for document in range(len(bounds) - 1):
         first, end = bounds[document], bounds[document + 1]
         best[:] = 0
-        for word in range(_distinct(stems[first:end], roles[first:end], places, found, repeats)):
+        for word in range(_distinct(stems[first:end], places, found, repeats)):
             seen = counts[found[word] >> 7 & SLOTS - 1]
             rarity = np.log(reviews / np.float32(seen + RARE)) * (seen + 1) / (seen + RARE)
             score = rarity * np.sqrt(np.float32(repeats[word]))

@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from features.text import wordlists
+from features.text.arrays import Codes, Flags, Floats, Indices
 from features.text.lookup import Lookup
-from features.text.scanner import AFTER_PAUSE, NUMBER, Indices
-from features.text.tokens import Flags, Floats, Scan, scan
+from features.text.scanner import AFTER_PAUSE, NUMBER
+from features.text.tokens import Scan, scan
 from features.text.valences import ARABIC, ENGLISH, PHRASES
 from reviewcore.compiled import compiled
 from reviewcore.errors import BadInput
@@ -41,19 +42,22 @@ class Lexicon:
         single = np.flatnonzero(np.diff(bounds) == 1)
         scores = np.array(list(valences.values()))[single]
         known = dict(zip(entries.hashes[bounds[single]].tolist(), scores.tolist(), strict=True))
+        moods = {key for key, valence in known.items() if abs(valence) >= MOOD_VALENCE}
         for valence, listed in (*ENGLISH.items(), *ARABIC.items()):
             known |= dict.fromkeys(_hashes(listed), valence)
+            moods.difference_update(_hashes(listed))
 
         roles: defaultdict[int, int] = defaultdict(int)
         for key, valence in known.items():
-            roles[key] = (OPINION if valence else 0) | (NO_TOPIC if abs(valence) >= MOOD_VALENCE else 0)
+            roles[key] = (OPINION if valence else 0) | (NO_TOPIC if key in moods else 0)
         for role, listed in [
             (NEGATION, wordlists.NEGATIONS),
             (CONTRAST, wordlists.CONTRASTS),
             (BOOSTER, wordlists.BOOSTERS),
             (DAMPENER, wordlists.DAMPENERS),
             (WISH, wordlists.WISHES),
-            (0, wordlists.STOPS + wordlists.ARABIC_STOPS + wordlists.MOODS),
+            (0, wordlists.STOPS + wordlists.ARABIC_STOPS + wordlists.MOODS + wordlists.FRAME),
+            (0, "s ".join((wordlists.FRAME + wordlists.MOODS).split())),
         ]:
             for key in _hashes(listed):
                 roles[key] |= role | NO_TOPIC
@@ -156,3 +160,16 @@ def _in_context(
             wished |= role & WISH != 0
             previous = min(row, unpaired)
     return valences, roles
+
+
+@compiled
+def words_without(unwanted: int, words: Codes, roles: Flags, bounds: Indices) -> tuple[Codes, Indices]:
+    """The words that have none of the `unwanted` roles, and where each run of `bounds` lies among them."""
+    kept, kept_bounds = np.empty(len(words) + 1, np.uint32), np.zeros(len(bounds), np.int32)
+    count = 0
+    for run in range(len(bounds) - 1):
+        for at in range(np.uint32(bounds[run]), np.uint32(bounds[run + 1])):
+            kept[count] = words[at]
+            count += roles[at] & unwanted == 0
+        kept_bounds[run + 1] = count
+    return kept[:count], kept_bounds

@@ -2,21 +2,21 @@
 
 import numpy as np
 
-from features.text.scanner import Codes, Indices
+from features.text.arrays import Codes, Indices
 from reviewcore.compiled import compiled
 
 
 class Lookup:
-    """Gives each of the distinct `keys` its position, and any other hash the position after the last."""
+    """Gives each of the distinct `keys`, none of them 0, its position, and any other hash the position after the last."""
 
     def __init__(self, keys: Codes) -> None:
-        self._missing = len(keys)
         # Mostly empty, so that a search nearly always ends at its first slot.
-        self._slots = np.zeros((1 << (8 * len(keys) + 8).bit_length() - 1, 2), np.uint32)
+        self._slots = np.zeros((1 << (16 * len(keys) + 16).bit_length() - 1, 2), np.uint32)
+        self._slots[:, 1] = len(keys)
         _fill(self._slots, keys)
 
     def __call__(self, hashes: Codes) -> Indices:
-        return _find(self._slots, hashes, self._missing)
+        return _find(self._slots, hashes)
 
 
 @compiled
@@ -30,13 +30,13 @@ def _fill(slots: Codes, keys: Codes) -> None:
 
 
 @compiled
-def _find(slots: Codes, hashes: Codes, missing: int) -> Indices:
+def _find(slots: Codes, hashes: Codes) -> Indices:
     mask = len(slots) - 1
     rows = np.empty(len(hashes), np.int32)
     for at in range(len(hashes)):
         key = hashes[at]
         slot = key >> 7 & mask
-        while (slots[slot, 0] != key) & (slots[slot, 0] != 0):
+        while min(slots[slot, 0] ^ key, slots[slot, 0]):
             slot = slot + 1 & mask
-        rows[at] = slots[slot, 1] if slots[slot, 0] else missing
+        rows[at] = slots[slot, 1]
     return rows

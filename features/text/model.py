@@ -10,21 +10,28 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from features.text.aspects import Topics, fit_topics
+from features.text.aspects import Topics
+from features.text.feelings import FeelingModel, feelings, totals
+from features.text.fitting import fit_topics
 from features.text.keywords import Frequencies
 from features.text.lexicon import Lexicon, load_lexicon
-from features.text.mentions import add_mentions, pick_quotes
-from features.text.sentiment import Sentiment, totals
+from features.text.mentions import add_aspects
+from features.text.stars import StarModel
+from features.text.terms import terms_of
 from features.text.tokens import scans
 from reviewcore.answers import Aspect, Sentence, TextAnalysis
+from reviewcore.errors import BadInput, NewerFormat, check_format
 from reviewcore.events import Event, Review
-from reviewcore.facts import ANALYSIS, SENTIMENT_SCALE, Records
+from reviewcore.facts import ANALYSIS, Records
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings.text import TextSettings
 
 KIND = "text"
-FIRST_FIT = 300
+FORMAT = 1
+FIRST_FIT = 250
 ASPECT_SAMPLE = 5_000
+LONG_TEXT = 60  # words
+DIGITS = 4  # in answers
 
 SENTENCE = np.dtype(
     [
@@ -45,7 +52,9 @@ def next_refresh(reviews_so_far: int) -> int:
 
 def next_aspect_refresh(reviews_so_far: int) -> int:
     """The count of reviews with text at which the aspects are next fitted."""
-    return FIRST_FIT if reviews_so_far < FIRST_FIT else min(3 * reviews_so_far, reviews_so_far + 500_000)
+    if reviews_so_far < FIRST_FIT:
+        return FIRST_FIT
+    return min(reviews_so_far * (2 if reviews_so_far < 4_000 else 4), reviews_so_far + 500_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +63,8 @@ class TextModel:
 
     settings: TextSettings
     lexicon: Lexicon
-    sentiment: Sentiment
+    stars: StarModel
+    feelings: FeelingModel
     frequencies: Frequencies
     topics: Topics | None = None
     learned_from: int = 0  # reviews given to `learn_sentiment`
@@ -63,7 +73,13 @@ class TextModel:
     @classmethod
     def initial(cls, settings: TextSettings) -> Self:
         """Knows the lexicon only, and no aspects."""
-        return cls(settings, load_lexicon(settings.sentiwordnet), Sentiment.initial(), Frequencies.initial())
+        return cls(
+            settings,
+            load_lexicon(settings.sentiwordnet),
+            StarModel.initial(),
+            FeelingModel.initial(),
+            Frequencies.initial(),
+        )
 
     @classmethod
     def learned(cls, settings: TextSettings, batches: Iterable[list[Event]]) -> Self:
@@ -93,22 +109,16 @@ class TextModel:
         records["has_aspects"] = self.topics is not None
         for part, text in scans(documents):
             found, cues = records[part], self.lexicon.read(text)
-            stars, scores = self.sentiment.score(text, cues)
-            written = np.diff(text.first_sentences) > 0
-            found["stars"], found["sentiment"] = stars * written, (stars - 3) / 2 * written
+            terms = terms_of(text, cues)
+            scores = self.feelings.scores(terms)
+            found["stars"] = self.stars.predict(terms)
+            # A sentence speaks for itself. The longer a text, the better its stars tell its verdict.
+            long = 1 - np.exp(-((np.diff(text.document_bounds) / LONG_TEXT) ** 4))
+            verdicts = (found["stars"] - 3) / 2
+            found["sentiment"] = (1 - long) * feelings(scores, text.document_bounds) + long * verdicts
             found["keywords"], found["keyword_weights"] = self.frequencies.keywords(text, cues)
-            if self.topics and written.any():
-                aspects = self.topics.assign(text, text.first_words)
-                feelings = np.tanh(totals(scores, text.first_words))
-                add_mentions(
-                    text.first_sentences, aspects, feelings, found["mentions"], found["aspect_sentiment"]
-                )
-                picks = pick_quotes(text.first_sentences, text.spans, aspects, feelings)
-                quotes, real = found["quotes"], picks >= 0
-                quotes["start"] = text.spans[picks, 0] * real
-                quotes["length"] = (text.spans[picks, 1] - text.spans[picks, 0]) * real
-                quotes["aspect"] = aspects[picks] * real
-                quotes["sentiment"] = np.rint(feelings[picks] * SENTIMENT_SCALE) * real
+            if self.topics:
+                add_aspects(found, text, cues, scores, self.topics)
         return records
 
     def sentences(self, documents: Sequence[str]) -> Records:
@@ -118,34 +128,47 @@ class TextModel:
             found, cues = np.zeros(len(text.spans), SENTENCE), self.lexicon.read(text)
             found["document"] = np.repeat(np.arange(part.start, part.stop), np.diff(text.first_sentences))
             found["start"], found["end"] = text.spans.T
-            found["aspect"] = self.topics.assign(text, text.first_words) if self.topics else -1
-            found["sentiment"] = np.tanh(totals(self.sentiment.score(text, cues)[1], text.first_words))
+            found["aspect"] = self.topics.assign(text.stems, text.first_words) if self.topics else -1
+            found["sentiment"] = feelings(self.feelings.scores(terms_of(text, cues)), text.first_words)
             found["intensity"] = totals(cues.valences, text.first_words)
             parts.append(found)
         return np.concatenate(parts)
 
     def describe(self, document: str) -> TextAnalysis:
-        record = self.analyse([document])[0]
-        sentences = [
-            Sentence(document[start:end], self.aspects[aspect].name if aspect >= 0 else None, feeling)
-            for _, start, end, aspect, feeling, _ in self.sentences([document]).tolist()
+        return self.describe_all([document])[0]
+
+    def describe_all(self, documents: Sequence[str]) -> list[TextAnalysis]:
+        """The answers for users. A document without words is neutral: three stars."""
+        names = [*(aspect.name for aspect in self.aspects), None]
+        answers = [
+            TextAnalysis(round(sentiment, DIGITS), round(stars, DIGITS) or 3.0, [], self.version)
+            for sentiment, stars in self.analyse(documents)[["sentiment", "stars"]].tolist()
         ]
-        return TextAnalysis(
-            float(record["sentiment"]), float(record["stars"]) or 3.0, sentences, self.version
-        )
+        for at, start, end, aspect, sentiment, _ in self.sentences(documents).tolist():
+            sentence = Sentence(documents[at][start:end], names[aspect], round(sentiment, DIGITS))
+            answers[at].sentences.append(sentence)
+        return answers
 
     def learn_sentiment(self, documents: Sequence[str], stars: NDArray[Any]) -> Self:
         """Goes on learning from new reviews. One whose stars are 0 adds to the word counts only."""
-        stars = np.asarray(stars, np.float32)
-        sentiment = Sentiment(*(array.copy() for array in self.sentiment))
-        frequencies = Frequencies(self.frequencies.counts.copy())
-        rated = np.flatnonzero(stars > 0)
-        for part, text in scans([documents[at] for at in rated]):
+        stars = np.array(stars, np.float32)
+        if stars.shape != (len(documents),) or not ((stars == 0) | (stars >= 1) & (stars <= 5)).all():
+            raise BadInput("each review needs its stars, from 1 to 5, or 0 for none")
+        model = replace(
+            self,
+            stars=StarModel(*map(np.copy, self.stars)),
+            feelings=FeelingModel(*map(np.copy, self.feelings)),
+            frequencies=Frequencies(*map(np.copy, self.frequencies)),
+            learned_from=self.learned_from + len(documents),
+            version=0,
+        )
+        for part, text in scans(documents):
             cues = self.lexicon.read(text)
-            sentiment.learn(text, cues, stars[rated[part]])
-            frequencies.learn(text, cues)
-        count = self.learned_from + len(documents)
-        return replace(self, sentiment=sentiment, frequencies=frequencies, learned_from=count, version=0)
+            terms = terms_of(text, cues)
+            model.stars.learn(terms, stars[part])
+            model.feelings.learn(terms, stars[part])
+            model.frequencies.learn(text, cues)
+        return model
 
     def refit_aspects(self, documents: Sequence[str]) -> Self:
         """Fits the aspects, or refreshes them. Text with no recurring words leaves them as they are."""
@@ -153,8 +176,12 @@ class TextModel:
         return replace(self, topics=fit_topics(sample, self.lexicon, self.settings, self.topics), version=0)
 
     def publish(self, registry: Registry, details: dict[str, Any]) -> int:
-        tensors = {**self.sentiment._asdict(), "frequencies": self.frequencies.counts}
-        details = {**details, "learned_from": self.learned_from}
+        tensors = {
+            f"{type(part).__name__}.{name}": array
+            for part in (self.stars, self.feelings, self.frequencies)
+            for name, array in zip(part._fields, part, strict=True)
+        }
+        details = {**details, "format": FORMAT, "learned_from": self.learned_from}
         if self.topics:
             tensors["topics"] = self.topics.counts
             details |= {"names": self.topics.names, "words": self.topics.words}
@@ -164,15 +191,27 @@ class TextModel:
     def load(cls, registry: Registry, version: int, settings: TextSettings) -> Self:
         manifest, tensors = registry.load(KIND, version)
         details = manifest.details
-        return cls(
-            settings,
-            load_lexicon(settings.sentiwordnet),
-            Sentiment(*(tensors[name] for name in Sentiment._fields)),
-            Frequencies(tensors["frequencies"]),
-            Topics(details["names"], details["words"], tensors["topics"]) if "topics" in tensors else None,
-            details["learned_from"],
-            version,
-        )
+        try:
+            check_format(f"{KIND} model {version}", details["format"], FORMAT)
+            stars, feeling, frequencies = (
+                [tensors[f"{part.__name__}.{name}"] for name in part._fields]
+                for part in (StarModel, FeelingModel, Frequencies)
+            )
+            topics = (
+                Topics(details["names"], details["words"], tensors["topics"]) if "names" in details else None
+            )
+            return cls(
+                settings,
+                load_lexicon(settings.sentiwordnet),
+                StarModel(*stars),
+                FeelingModel(*feeling),
+                Frequencies(*frequencies),
+                topics,
+                details["learned_from"],
+                version,
+            )
+        except KeyError as missing:
+            raise DamagedModel(f"{KIND} model {version} lacks {missing}") from None
 
 
 class LatestTextModel:
@@ -203,6 +242,6 @@ class LatestTextModel:
                 try:
                     self._model = TextModel.load(self._registry, version, self._model.settings)
                     return
-                except DamagedModel as error:
+                except (DamagedModel, NewerFormat) as error:
                     self._damaged.add(version)
                     logging.getLogger(__name__).warning("skipped: %s", error)

@@ -1,11 +1,15 @@
-"""Sentence-level LDA (Jo and Oh, 2011): every word of a sentence comes from the one topic."""
+"""A collapsed Gibbs sampler for sentence-level LDA, in which all words of a sentence share one topic."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from features.text.scanner import Indices
-from features.text.tokens import Floats
+from features.text.arrays import Floats, Indices, Labels
 from reviewcore.compiled import compiled
+
+# The Dirichlet prior on a review's mix of topics. It is high, since a review goes through many aspects;
+# a low one finds kinds of product instead.
+ALPHA = 5.0
+# Words that make up more than this share of the text are heeded less often.
+COMMON = 0.005
 
 
 @compiled
@@ -13,33 +17,34 @@ def gibbs(
     words: Indices,
     first_words: Indices,
     first_sentences: Indices,
-    topics: Indices,
+    topics: Labels,
     prior: Floats,
-    alpha: float,
-    sweeps: int,
-    seed: int,
+    heats: Floats,
 ) -> Floats:
-    """Resamples each sentence's topic in place, and gives the counts of each word in each topic.
+    """Resamples each sentence's topic in place, and counts each word in each topic.
 
-    `prior` holds pseudo-counts, words by topics. A topic of -1 is drawn for the first time.
+    `prior` holds pseudo-counts, words by topics. A topic of -1 is drawn for the first time. Each sweep has
+    a heat: the share of a sentence's words that it ignores, which lets sentences leave a poor topic.
     """
     size = prior.shape[1]
     counts, totals = prior.copy(), prior.sum(axis=0)
-    mix, odds = np.empty(size, np.float32), np.empty(size, np.float64)
+    mix, odds, inverse = np.empty(size, np.float32), np.empty(size, np.float64), np.empty(size, np.float32)
     for sentence in range(len(topics)):
         if topics[sentence] >= 0:
             for at in range(first_words[sentence], first_words[sentence + 1]):
                 counts[words[at], topics[sentence]] += 1
                 totals[topics[sentence]] += 1
-    state = np.uint64(seed)
-    for _ in range(sweeps):
+    state = np.uint64(1)
+    heeded = np.minimum(1, np.sqrt(COMMON * len(words) / (np.bincount(words, minlength=len(prior)) + 1)))
+    for heat in heats:
         for document in range(len(first_sentences) - 1):
-            mix[:] = alpha
+            mix[:] = ALPHA
             for sentence in range(first_sentences[document], first_sentences[document + 1]):
                 if topics[sentence] >= 0:
                     mix[topics[sentence]] += 1
             for sentence in range(first_sentences[document], first_sentences[document + 1]):
-                first, end, topic = first_words[sentence], first_words[sentence + 1], topics[sentence]
+                first, end = np.uint32(first_words[sentence]), np.uint32(first_words[sentence + 1])
+                topic = np.int64(topics[sentence])
                 if first == end:
                     continue
                 if topic >= 0:
@@ -48,37 +53,21 @@ def gibbs(
                     for at in range(first, end):
                         counts[words[at], topic] -= 1
                 for topic in range(size):
-                    odds[topic] = mix[topic]
+                    odds[topic], inverse[topic] = mix[topic], 1 / totals[topic]
                 for at in range(first, end):
-                    for topic in range(size):
-                        odds[topic] *= counts[words[at], topic] / totals[topic]
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-                left = odds.sum() * (state >> np.uint64(40)) / (1 << 24) - odds[0]
-                topic = 0
-                while left > 0 and topic < size - 1:
-                    topic += 1
-                    left -= odds[topic]
-                topics[sentence] = topic
-                mix[topic] += 1
-                totals[topic] += end - first
+                    state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                    word = np.uint32(words[at])
+                    if (state >> np.uint64(40)) < (1 - heat) * heeded[word] * (1 << 24):
+                        for topic in range(size):
+                            odds[topic] *= counts[word, topic] * inverse[topic]
+                for topic in range(1, size):
+                    odds[topic] += odds[topic - 1]
+                draw, chosen = odds[size - 1] * (state >> np.uint64(16) & np.uint64(0xFFFFFF)) / (1 << 24), 0
+                for topic in range(size - 1):
+                    chosen += odds[topic] < draw
+                topics[sentence] = chosen
+                mix[chosen] += 1
+                totals[chosen] += end - first
                 for at in range(first, end):
-                    counts[words[at], topic] += 1
+                    counts[words[at], chosen] += 1
     return counts - prior
-
-
-@compiled
-def likeliest(rows: Indices, bounds: Indices, evidence: Floats, least: float) -> NDArray[np.int8]:
-    """Each run of words' topic, or -1 where none has `least` evidence. The last row stands for no word."""
-    topics = np.full(len(bounds) - 1, -1, np.int8)
-    sums = np.empty(evidence.shape[1], np.float32)
-    for run in range(len(topics)):
-        sums[:] = 0
-        for at in range(bounds[run], bounds[run + 1]):
-            if rows[at] < len(evidence) - 1:
-                for topic in range(len(sums)):
-                    sums[topic] += evidence[rows[at], topic]
-        best = least
-        for topic in range(len(sums)):
-            if sums[topic] > best:
-                best, topics[run] = sums[topic], topic
-    return topics

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from features.text.arrays import Codes, Flags, Indices
 from features.text.characters import (
     ALONE,
     BREAK,
     CODE_MASK,
     DIGIT,
     KIND_SHIFT,
-    LETTER,
     MARKUP,
     PAUSE,
     SILENT,
@@ -17,23 +17,19 @@ from features.text.characters import (
     STOP,
     TABLE_SIZE,
 )
-from features.text.markup import LONGEST_TAG
+from features.text.tags import read_markup
 from reviewcore.compiled import compiled
-
-Codes = NDArray[np.uint32]
-Indices = NDArray[np.int32]
 
 # Text without full stops is cut at the first comma after LONG_SENTENCE words, or else at LONGEST_SENTENCE.
 LONG_SENTENCE = 32
 LONGEST_SENTENCE = 48
 # The marks of a word.
-AFTER_PAUSE, NUMBER = 1, 2
+AFTER_PAUSE, NUMBER, CAPITAL = 1, 2, 4
 
 _SEED, _PRIME = np.uint32(0x811C9DC5), np.uint32(0x01000193)  # FNV-1a
 _ALEF, _LAM, _WAW, _BEH, _FEH, _KAF = (ord(letter) for letter in "الوبفك")
 _SMILE, _FROWN = ord("🙂"), ord("😞")
 _ABBREVIATIONS = tuple(int.from_bytes(word) for word in b"mr mrs ms dr st vs ave approx ft mt".split())
-_BLOCKS = tuple(int.from_bytes(name) for name in b"br p li ul ol div tr h1 h2 h3 h4 hr".split())
 
 
 @compiled
@@ -45,8 +41,7 @@ def scan_codes(
     letters: Codes,
     hashes: Codes,
     stems: Codes,
-    marks: NDArray[np.uint8],
-    starts: Indices,
+    marks: Flags,
     sentences: Indices,
     documents: Indices,
 ) -> tuple[int, int]:
@@ -63,37 +58,47 @@ def scan_codes(
         mark = AFTER_PAUSE
         word_start = written
         while at < end:
-            entry, after = table[min(text[at], TABLE_SIZE - 1)], at + 1
+            entry, after = np.int64(table[min(text[at], TABLE_SIZE - 1)]), at + 1
             if entry >> KIND_SHIFT == MARKUP:
-                entry, after = _markup(text, at, end, table, entities)
+                entry, after = read_markup(text, at, end, table, entities)
             kind, code = entry >> KIND_SHIFT, entry & CODE_MASK
-            if code == 58 and after < end and _is_emoticon(text, after, end):
+            if code == 58 and _is_emoticon(text, after, end):
                 after += 2 if text[after] == 45 else 1
                 kind, code = ALONE, _SMILE if text[after - 1] == 41 else _FROWN
             finished = False
             if kind <= DIGIT or kind == ALONE:
-                word_start = written
-                if kind == ALONE:
-                    letters[written] = code
-                    written += 1
+                # Nearly every word is a plain run of letters, which this loop copies and hashes.
+                word_start, cursor, out = written, np.uint64(at), np.uint64(written)
+                whole, stem, last, before, stretched = _SEED, _SEED, _SEED, _SEED, False
+                while True:
+                    letter = table[min(text[cursor], np.uint32(TABLE_SIZE - 1))]
+                    if letter > CODE_MASK:
+                        break
+                    letters[out] = letter
+                    stem, whole = whole, np.uint32((whole ^ letter) * _PRIME)
+                    stretched |= (letter == last) & (last == before)
+                    before, last = last, letter
+                    cursor, out = cursor + np.uint64(1), out + np.uint64(1)
+                written = np.int64(out)
+                if letter >> KIND_SHIFT < SPACE or stretched or kind == ALONE or code >> 8 == 6:
+                    if kind == ALONE:
+                        letters[word_start], written = code, word_start + 1
+                    else:
+                        written, after = _word(text, at, end, table, entities, letters, word_start)
+                    whole, stem, last, before = _hashed(letters, word_start, written)
                 else:
-                    written, after = _word(text, at, end, table, entities, letters, written)
-                if letters[word_start] >> 8 == 6:
-                    written = _without_article(letters, word_start, written)
-                if opened < 0:
-                    opened = at
-                closed = after
+                    after = np.int64(cursor)
+                opened, closed = at if opened < 0 else opened, after
                 if kind == DIGIT and arabic:
                     written = word_start
                 else:
-                    hashes[words], stems[words] = _hashed(letters, word_start, written)
-                    marks[words] = mark | (NUMBER if kind == DIGIT else 0)
-                    starts[words] = at - origin
+                    plural = (last == 115) & (written - word_start > 3) & (before != 115) & (before != 117)
+                    hashes[words], stems[words] = whole | 1, (stem if plural else whole) | 1
+                    marks[words] = mark | NUMBER * (kind == DIGIT) | CAPITAL * (text[at] >> 5 == 2)
                     letters[written] = 32
-                    written += 1
-                    words += 1
-                    mark = 0
+                    written, words, mark = written + 1, words + 1, 0
                     finished = words - first_word >= LONGEST_SENTENCE
+                after += text[after] == 32
             elif kind == STOP:
                 if opened >= 0:
                     dot_of_word = code == 46 and closed == at and words > first_word
@@ -126,14 +131,14 @@ def _word(
     text: Codes, at: int, end: int, table: Codes, entities: NDArray[np.int64], letters: Codes, written: int
 ) -> tuple[int, int]:
     """Copies a word's folded letters. A letter that comes three times or more comes once."""
-    last, run, closed = np.uint32(0), 0, at
+    start, last, run, closed = written, 0, 0, at
     while True:
-        entry, after = table[min(text[at], TABLE_SIZE - 1)], at + 1
+        entry, after = np.int64(table[min(text[at], TABLE_SIZE - 1)]), at + 1
         if entry >> KIND_SHIFT == MARKUP:
-            entry, after = _markup(text, at, end, table, entities)
+            entry, after = read_markup(text, at, end, table, entities)
         kind = entry >> KIND_SHIFT
         if kind > SILENT:
-            return written, closed
+            return _without_article(letters, start, written), closed
         if kind != SILENT:
             run = run + 1 if entry == last else 0
             last, closed = entry, after
@@ -146,15 +151,13 @@ def _word(
 
 
 @compiled
-def _hashed(letters: Codes, start: int, end: int) -> tuple[np.uint32, np.uint32]:
-    """The hashes of a word and of its stem, which lacks a plural s. Neither is 0."""
-    whole = stem = _SEED
+def _hashed(letters: Codes, start: int, end: int) -> tuple[np.uint32, np.uint32, np.uint32, np.uint32]:
+    """The hashes of a word with and without its last letter, and its last two letters."""
+    whole = stem = last = before = _SEED
     for at in range(start, end):
-        stem = whole
-        whole = np.uint32((whole ^ letters[at]) * _PRIME)
-    if not (letters[end - 1] == 115 and end - start > 3 and letters[end - 2] not in (115, 117, 105)):
-        stem = whole
-    return max(whole, np.uint32(1)), max(stem, np.uint32(1))
+        stem, whole = whole, np.uint32((whole ^ letters[at]) * _PRIME)
+        before, last = last, letters[at]
+    return whole, stem, last, before
 
 
 @compiled
@@ -205,51 +208,3 @@ def _continues(text: Codes, dot: int, letters: Codes, start: int, end: int) -> b
     for at in range(start, end):
         packed = packed << 8 | int(letters[at])
     return end - start == 1 or packed in _ABBREVIATIONS
-
-
-@compiled
-def _markup(text: Codes, at: int, end: int, table: Codes, entities: NDArray[np.int64]) -> tuple[int, int]:
-    """The table entry that a tag or an entity stands for, and where it ends. Anything else is a space."""
-    if text[at] == 60:
-        kind, after = _tag(text, at, end, table)
-        return np.uint32(kind << KIND_SHIFT), after  # type: ignore[return-value]
-    code, after = _entity(text, at, end, entities)
-    entry = table[min(code, TABLE_SIZE - 1)]
-    return (table[32] if entry >> KIND_SHIFT == MARKUP else entry), after
-
-
-@compiled
-def _tag(text: Codes, at: int, end: int, table: Codes) -> tuple[int, int]:
-    cursor = at + 1 + int(text[at + 1] == 47)
-    if text[cursor] > 127 or table[text[cursor]] >> KIND_SHIFT != LETTER:
-        return SPACE, at + 1
-    name = 0
-    while text[cursor] < 128 and table[text[cursor]] >> KIND_SHIFT <= DIGIT:
-        name = name << 8 | int(table[text[cursor]] & CODE_MASK)
-        cursor += 1
-    if text[cursor] <= 32 or text[cursor] in (47, 62):
-        for close in range(cursor, min(end, cursor + LONGEST_TAG)):
-            if text[close] == 60:
-                break
-            if text[close] == 62:
-                return BREAK if name in _BLOCKS else SPACE, close + 1
-    return SPACE, at + 1
-
-
-@compiled
-def _entity(text: Codes, at: int, end: int, entities: NDArray[np.int64]) -> tuple[int, int]:
-    numeric = text[at + 1] == 35
-    base = 16 if numeric and text[at + 2] | 32 == 120 else 10
-    value = 0
-    for cursor in range(at + 1 + int(numeric) + int(base == 16), min(end, at + 10)):
-        code = int(text[cursor])
-        if code == 59:
-            if numeric:
-                return value, cursor + 1
-            found = min(int(np.searchsorted(entities[0], value)), entities.shape[1] - 1)
-            return (entities[1, found], cursor + 1) if entities[0, found] == value else (32, at + 1)
-        digit = code - 48 if code < 58 else (code | 32) - 87
-        if not 0 <= digit < (base if numeric else 36):
-            break
-        value = value * base + digit if numeric else value << 8 | code
-    return 32, at + 1

@@ -4,13 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from features.text.arrays import Codes, Flags, Indices
 from features.text.characters import character_table, entity_table
-from features.text.scanner import Codes, Indices, scan_codes
-
-Floats = NDArray[np.float32]
-Flags = NDArray[np.uint8]
+from features.text.scanner import scan_codes
 
 # Small enough that every stage finds its input in the processor's cache.
 CHUNK_CHARACTERS = 200_000
@@ -20,14 +17,17 @@ class Scan(NamedTuple):
     letters: Codes  # the normalised words, each followed by a space
     hashes: Codes  # of each word; the same in every model version
     stems: Codes  # likewise, of the word without a plural s
-    marks: Flags  # AFTER_PAUSE and NUMBER, of each word
-    starts: Indices  # each word's first character in its document
+    marks: Flags  # AFTER_PAUSE, NUMBER and CAPITAL, of each word
     first_words: Indices  # of each sentence, and then the number of words
     spans: Indices  # each sentence's first character and end, in its document
     first_sentences: Indices  # of each document, and then the number of sentences
 
     def words(self) -> list[str]:
         return self.letters.tobytes().decode("utf-32-le").split(" ")[:-1]
+
+    def words_at(self, places: Indices) -> list[str]:
+        spaces = np.concatenate([[-1], np.flatnonzero(self.letters == ord(" "))])
+        return ["".join(map(chr, self.letters[spaces[at] + 1 : spaces[at + 1]])) for at in places]
 
     @property
     def document_bounds(self) -> Indices:
@@ -38,11 +38,11 @@ class Scan(NamedTuple):
 def scan(documents: Sequence[str]) -> Scan:
     # Fixed-width characters make every position a position in the original string.
     text = np.frombuffer("\n".join([*documents, ""]).encode("utf-32-le", "surrogatepass"), np.uint32)
-    ends = np.cumsum([len(document) + 1 for document in documents], dtype=np.int64)
+    ends = np.cumsum(np.fromiter(map(len, documents), np.int64) + 1)
     room = len(text) + 1
     letters, hashes, stems = (np.empty(size, np.uint32) for size in (2 * room, room, room))
-    marks, starts = np.empty(room, np.uint8), np.empty(room, np.int32)
-    sentences, firsts = np.empty((room // 2 + 1, 3), np.int32), np.empty(len(documents) + 1, np.int32)
+    marks = np.empty(room, np.uint8)
+    sentences, firsts = np.empty((room, 3), np.int32), np.empty(len(documents) + 1, np.int32)
     written, count = scan_codes(
         text,
         ends,
@@ -52,7 +52,6 @@ def scan(documents: Sequence[str]) -> Scan:
         hashes,
         stems,
         marks,
-        starts,
         sentences,
         firsts,
     )
@@ -61,7 +60,6 @@ def scan(documents: Sequence[str]) -> Scan:
         hashes[:count],
         stems[:count],
         marks[:count],
-        starts[:count],
         sentences[: firsts[-1] + 1, 0].copy(),
         sentences[: firsts[-1], 1:].copy(),
         firsts,

@@ -30,7 +30,7 @@ a about above across actually after again against ago all almost along already a
 an and another any anyone anything anyway anywhere are around as at away back be because been before behind
 being below between both by came can come comes coming definitely did do does doing done down during each
 either else enough etc even ever every everyone everything few find first five for found four from get gets
-getting give given gives go goes going gone got had has have having he her here hers herself hes him himself
+getting give given gives go goes going gone got had has have having he her here heres hers herself hes him himself
 his how i id ill im in instead into is it its itself ive just keep kind know last least less let lot lots made
 make makes making many may maybe me might mine more mostly much must my myself need needed needs next now of
 off often oh on once one ones only onto or other others otherwise our ours ourselves out over overall own per
@@ -48,8 +48,22 @@ nous sur avec tres il je au qui ne ce der die das und ist ein eine nicht mit zu 
 war sich fur dem ich di che per non della sono molto da si ma ha com uma muito nao het een van
 """
 
-# Feelings about anything at all, where the lexicon has them too weak to be known as such, or lacks them.
+# Feelings about anything at all, beside those that the lexicon scores high. They are never a topic.
 MOODS = """
 good great nice fine bad ok okay like liked likes pretty decent better worse recommend recommended
 wow awesome favorite favourite poor pleased perfectly fab superb terrific exceptional incredible
+exceptionally phenomenal stunning nicely flawless flawlessly pros cons plus unfortunately garbage rubbish junk
+unacceptable atrocious abysmal appalling horrendous poorly downside drawback mediocre meh truly true honestly
+ممتاز ممتازه رائع رائعه رايع روعه مذهل افضل اروع خرافي جيد جيده جميل جميله حلو حلوه مميز مميزه انصح احب
+احببت اعجبني عجبني استمتعت يستحق رديء رديئه سيء سيئه سئ سيئ للاسف مخيب اسوا اسوء فاشل زفت باس عادي
+"""
+
+# The frame of any review, and not its subject: when, with whom, and the act of buying and reviewing.
+FRAME = """
+review reviewer reviewed star rating product item bought buy buying
+purchase purchased purchasing day week month year time today husband wife friend
+weekend place people friends experience stayed stay staying trip told asked decided thanks thank please fact point course
+right left end half second third start started believe guess mind reason http https www com showreview
+stuff okay yeah update bottom latest visit return returned compared different particular particularly general generally especially finally unlike
+مره مرات يوم تجربه تجربتي تقييم زياره جربت السلام عليكم ورحمه وبركاته الله اتمني قال قلت يقول عشان كنت عنده احد ذاك وش ايش ناس
 """

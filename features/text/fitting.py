@@ -1,0 +1,113 @@
+"""Fits the aspects, and refreshes them so that each keeps its place, its name and its meaning."""
+
+from collections.abc import Sequence
+from itertools import permutations
+
+import numpy as np
+
+from features.text.arrays import Floats, Labels
+from features.text.aspects import Topics, relevance
+from features.text.corpus import Corpus, corpus_of
+from features.text.lexicon import Lexicon
+from features.text.lookup import Lookup
+from features.text.sampler import COMMON, gibbs
+from features.text.tokens import scan
+from reviewcore.settings.text import MAX_ASPECTS, TextSettings
+
+BETA = 0.05  # the Dirichlet prior on a topic's words
+# A name lasts, so an aspect is opened only when there is text enough to tell what it is.
+WORDS_PER_ASPECT, FEWEST_ASPECTS, REVIEWS_FOR_ALL = 2_000, 5, 4_000
+NAME_USES = 25
+# Pseudo-counts that hold an aspect to its seeds or name, and to its past, as shares of an average aspect.
+ANCHOR, MEMORY = 0.1, 0.05
+WORD_DRAWS = 30_000_000  # the sampler's budget for a heat of 1
+FRESH_HEAT, SETTLED_HEAT = 0.5, 0.15
+
+
+def fit_topics(
+    documents: Sequence[str], lexicon: Lexicon, settings: TextSettings, earlier: Topics | None
+) -> Topics | None:
+    """Gives `earlier` back where the documents have no recurring topic words."""
+    names = earlier.names if earlier else []
+    names = list(dict.fromkeys([*names, *settings.seeds]))[:MAX_ASPECTS]
+    anchors = [" ".join(settings.seeds.get(name, [name])) for name in names]
+    corpus = corpus_of(documents, lexicon, anchors)
+    if not len(corpus.words):
+        return earlier
+    supported = max(FEWEST_ASPECTS, len(corpus.words) // WORDS_PER_ASPECT, len(settings.seeds) + 2)
+    size = settings.aspects if len(documents) >= REVIEWS_FOR_ALL else min(supported, settings.aspects)
+    size = max(min(size, len(corpus.stems) // 2), len(names), 1)
+
+    if earlier and size == len(earlier.names):
+        topics = earlier.assign(corpus.stems[corpus.words], corpus.first_words)
+    else:
+        topics = np.full(len(corpus.first_words) - 1, -1, np.int8)
+        seeded = _held(corpus, size, [" ".join(settings.seeds.get(name, [])) for name in names], None)
+        counts = _sample(corpus, topics, seeded, FRESH_HEAT)
+        topics = _matched(topics, counts, _held(corpus, size, anchors, earlier))
+    held = _held(corpus, size, anchors, earlier)
+    counts = _sample(corpus, topics, held, SETTLED_HEAT)
+    return _named(names, corpus, np.ceil(counts + held - 0.5).clip(0))
+
+
+def _sample(corpus: Corpus, topics: Labels, held: Floats, heat: float) -> Floats:
+    """Cools from `heat`. A hotter start takes more sweeps."""
+    sweeps = int(heat * np.clip(WORD_DRAWS // len(corpus.words), 60, 300))
+    heats = np.linspace(heat, 0, sweeps, dtype=np.float32)
+    return gibbs(corpus.words, corpus.first_words, corpus.first_sentences, topics, held + BETA, heats)
+
+
+def _matched(topics: Labels, counts: Floats, held: Floats) -> Labels:
+    """Renumbers fresh topics, so that each known aspect gets the one most like it."""
+    likeness = held.T @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    numbers = np.full(len(likeness) + 1, -1, np.int8)
+    for _ in likeness:
+        aspect, topic = np.unravel_index(likeness.argmax(), likeness.shape)
+        numbers[topic] = aspect
+        likeness[aspect] = likeness[:, topic] = -1
+    return numbers[topics]
+
+
+def _held(corpus: Corpus, size: int, anchors: list[str], earlier: Topics | None) -> Floats:
+    """The pseudo-counts. The extra row takes the words that the vocabulary has lost."""
+    rows, average = Lookup(corpus.stems), len(corpus.words) / size
+    held = np.zeros((len(corpus.stems) + 1, size), np.float32)
+    if earlier:
+        shares = earlier.counts / np.maximum(earlier.counts.sum(axis=0), 1)
+        held[rows(earlier.stems), : len(earlier.names)] = MEMORY * average * shares
+    for aspect, anchor in enumerate(anchors):
+        stems = scan([anchor]).stems
+        held[rows(stems), aspect] += max(ANCHOR * average / max(len(stems), 1), 1)
+    return held[:-1]
+
+
+def _named(names: list[str], corpus: Corpus, counts: Floats) -> Topics:
+    """Names each new aspect after its most telling noun that no other name has, or after two if it is sure."""
+    names, kept = list(names), list(range(len(names)))
+    everywhere = np.maximum(counts.sum(axis=1) / counts.sum() / COMMON, 1)
+    merits = relevance(counts) * np.sqrt((0.05 + corpus.after_article) / everywhere)[:, None]
+    # The commonest word is mostly the kind of thing sold, such as "hotel", and then it names nothing.
+    merits[0, counts[0] < 0.9 * counts[0].sum()] = 0
+    merits[counts < min(NAME_USES, counts.max() / 4)] = 0
+    merits[np.isin(corpus.stems, scan(names).stems)] = 0
+    for aspect in sorted(range(len(names), counts.shape[1]), key=lambda aspect: -merits[:, aspect].max()):
+        first, *others = np.argsort(-merits[:, aspect], kind="stable")[:2]
+        if merits[first, aspect] > 0:
+            sure = counts[:, aspect].sum() >= WORDS_PER_ASPECT
+            rows = [
+                first,
+                *(row for row in others if sure and merits[row, aspect] > merits[first, aspect] / 2),
+            ]
+            names.append(_phrase(corpus, rows))
+            kept.append(aspect)
+            merits[rows] = 0
+    return Topics(names, corpus.vocabulary, counts[:, kept])
+
+
+def _phrase(corpus: Corpus, rows: list[int]) -> str:
+    """ "pool & beach", but "front desk" where the one word mostly follows the other."""
+    for first, second in permutations(rows, 2):
+        followers = corpus.words[1:][corpus.words[:-1] == first]
+        if (followers == second).sum() > len(followers) / 2:
+            return f"{corpus.vocabulary[first]} {corpus.vocabulary[second]}"
+    return " & ".join(corpus.vocabulary[row] for row in rows)

@@ -1,0 +1,41 @@
+"""What the learned models read: each word, and each pair of neighbours, hashed to a slot."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from features.text.arrays import Codes, Flags, Floats, Indices
+from features.text.lexicon import NEGATED, Cues
+from features.text.tokens import Scan
+from reviewcore.compiled import compiled
+
+SLOTS = 3 << 16
+
+
+class Terms(NamedTuple):
+    slots: Codes  # for each word: its own slot, which differs under negation, and that of the pair it ends
+    valences: Floats
+    first_words: Indices
+    first_sentences: Indices
+
+
+def terms_of(text: Scan, cues: Cues) -> Terms:
+    slots = _slots(text.hashes, cues.roles, text.first_words)
+    return Terms(slots, cues.valences, text.first_words, text.first_sentences)
+
+
+@compiled
+def _slot(key: int) -> np.uint64:
+    return np.uint64(np.uint32(key * 0x9E3779B1)) * np.uint64(SLOTS) >> np.uint64(32)
+
+
+@compiled
+def _slots(hashes: Codes, roles: Flags, first_words: Indices) -> Codes:
+    slots = np.empty((len(hashes), 2), np.uint32)
+    for at in range(len(hashes)):
+        slots[at, 0] = _slot(hashes[at] + (roles[at] & NEGATED))
+    for at in range(1, len(hashes)):
+        slots[at, 1] = _slot(hashes[at] + 31 * hashes[at - 1])
+    for at in first_words[:-1]:
+        slots[at, 1] = _slot(hashes[at] + 31)
+    return slots
