@@ -1,18 +1,16 @@
 """The writer's slow work on the archive. It runs in a thread of its own, so that Feast never waits for it."""
 
-import base64
 import time
 from collections.abc import Sequence
 
-import msgspec
 import structlog
 
 from features.feast.online import OnlineStore
-from reviewcore.analysed import FORMAT, Reject
 from reviewcore.archive import Archive
 from reviewcore.errors import Unavailable
 from reviewcore.events import DeleteUser
 from reviewcore.log import Log
+from reviewcore.notices import Notice
 from reviewcore.outbox import Outgoing
 
 # Erasures gather for this long after a purge, and for as long again as that purge took.
@@ -68,32 +66,12 @@ class Archiver:
         """Sends from the archive, so a broker that is down holds nothing else up. A crash may send twice."""
         if not self._may_announce or time.monotonic() < self._announce_at:
             return
-        while rejects := self._archive.rejects_after(self._archive.announced.get(), ANNOUNCED_AT_ONCE):
+        while rejects := self._archive.kept_rejects.after(self._archive.announced.get(), ANNOUNCED_AT_ONCE):
             try:
-                self._log.append("rejected", [(0, notice_of(reject)) for reject in rejects.values()])
+                self._log.append("rejected", [(0, Notice.of(*kept).encode()) for kept in rejects.items()])
             except Unavailable as error:
                 structlog.get_logger().warning("rejects wait in the archive", cause=str(error))
                 self._announce_at = time.monotonic() + ANNOUNCE_RETRY_SECONDS
                 return
             self._archive.announced.set(max(rejects))
         self._may_announce = False
-
-
-def notice_of(reject: Reject) -> bytes:
-    """A reject as JSON. Bytes that are not UTF-8 go in `original_base64`."""
-    topic_id, _, partition = reject.source.rpartition(":")
-    notice: dict[str, object] = {
-        "format": FORMAT,
-        "field": reject.field,
-        "reason": reject.reason,
-        "topic_id": topic_id,
-        "partition": int(partition or 0),
-        "offset": reject.offset,
-        "index": reject.index,
-        "logged": reject.logged,
-    }
-    try:
-        notice["original"] = reject.original.decode()
-    except UnicodeDecodeError:
-        notice["original_base64"] = base64.b64encode(reject.original).decode()
-    return msgspec.json.encode(notice)

@@ -6,7 +6,8 @@ from typing import Protocol
 
 import structlog
 
-from reviewcore.archive import Archive, reach
+from reviewcore.archive import Archive
+from reviewcore.archive.segments import reach
 from reviewcore.events import Event
 from reviewcore.facts import Records
 from reviewcore.head import Checkpoint, Head

@@ -46,6 +46,10 @@ def key_suffix(side: Side, key: bytes) -> bytes:
     return rest[4 + int.from_bytes(rest[:4], "little") :]
 
 
+def stamp_field(side: Side) -> str:
+    return f"_ts:{view_name(side)}"
+
+
 def timestamp(seconds: int) -> bytes:
     return b"\x08" + _varint(seconds)
 

@@ -28,6 +28,9 @@ for i = 8, #ARGV, 6 do
 end
 """)
 
+# An entity's hash may also hold feature views of the user's own.
+_DELETE = Script("for i = 7, #ARGV do redis.call('HDEL', ARGV[i], unpack(ARGV, 1, 6)) end")
+
 
 class OnlineStore(Protocol):
     def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
@@ -77,7 +80,7 @@ class _Redis:
         }
 
     def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
-        shared = (f"_ts:{layout.view_name(side)}", layout.timestamp(int(time.time())), *self._fields[side])
+        shared = (layout.stamp_field(side), layout.timestamp(int(time.time())), *self._fields[side])
         keyed = [(key, *row) for key, row in zip(self._keys(side, ids), rows, strict=True)]
         for start in range(0, len(keyed), SCRIPT_ROWS):
             self._redis.run(_PUT, *shared, *chain.from_iterable(keyed[start : start + SCRIPT_ROWS]))
@@ -87,7 +90,7 @@ class _Redis:
         return tuple(row) if row[0] else None
 
     def delete(self, side: Side, ids: Sequence[str]) -> None:
-        self._redis.call("UNLINK", *self._keys(side, ids))
+        self._delete(side, self._keys(side, ids))
 
     def scrub(self) -> None:
         """Redis rewrites its append-only file on its own schedule."""
@@ -99,11 +102,13 @@ class _Redis:
                 pattern = layout.key_prefix(side) + b"*" + self._project
                 cursor, keys = self._redis.call("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 2000)
                 # Another project's name may end with ours, so the id's length decides.
-                if ours := [key for key in keys if layout.key_suffix(side, key) == self._project]:
-                    self._redis.call("UNLINK", *ours)
+                self._delete(side, [key for key in keys if layout.key_suffix(side, key) == self._project])
 
     def close(self) -> None:
         self._redis.close()
+
+    def _delete(self, side: Side, keys: Sequence[bytes]) -> None:
+        self._redis.run(_DELETE, layout.stamp_field(side), *self._fields[side], *keys)
 
     def _keys(self, side: Side, ids: Sequence[str]) -> list[bytes]:
         return layout.entity_keys(side, ids, self._project)

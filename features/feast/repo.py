@@ -13,6 +13,7 @@ from reviewcore.errors import Unavailable
 from reviewcore.files import written_whole
 from reviewcore.settings import Settings
 
+CONFIG = "feature_store.yaml"
 FOLDER = "feast"
 REGISTRY = f"{FOLDER}/registry.db"
 ONLINE_DB = f"{FOLDER}/online.db"
@@ -41,6 +42,11 @@ def config_text(settings: Settings) -> str:
     )
 
 
+def uses_redis(data_dir: Path) -> bool:
+    """Whether the last writer in this folder did."""
+    return (data_dir / CONFIG).exists() and "type: redis" in (data_dir / CONFIG).read_text("utf-8")
+
+
 def connection_string(url: str) -> str:
     """Feast cuts this at commas and reads each value as JSON. Secrets become variables."""
     options = dict(parse_url(url))
@@ -60,7 +66,7 @@ class Registration:
     def __init__(self, settings: Settings, events: Path) -> None:
         repo = settings.data_dir.absolute()
         (repo / FOLDER).mkdir(parents=True, exist_ok=True)
-        with written_whole(repo / "feature_store.yaml") as draft:
+        with written_whole(repo / CONFIG) as draft:
             draft.write_text(config_text(settings), "utf-8")
         arguments = [str(repo), settings.name, str(events)]
         sources = [

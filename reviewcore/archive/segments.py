@@ -5,6 +5,7 @@ Every change is one atomic rename: a merge replaces its first file, which makes 
 """
 
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -33,7 +34,8 @@ class Segment(msgspec.Struct):
     first: int
     last: int
     checkpoint: Checkpoint  # the learner's, after the last append
-    through: int  # the highest row number given out so far
+    through: int  # the highest sequence or reject number so far
+    appended: int  # rows so far, erased ones included
 
     @property
     def name(self) -> str:
@@ -45,9 +47,6 @@ class Opened(NamedTuple):
 
     segment: Segment
     file: BinaryIO
-
-    def rows(self) -> pl.LazyFrame:
-        return pl.scan_parquet(self.file)
 
 
 class Segments:
@@ -71,10 +70,23 @@ class Segments:
                 return
         raise DamagedArchive(f"the archive lacks {missing}: restore it from a backup")
 
+    def scan(self, after: int) -> pl.LazyFrame | None:
+        """The segments that reach beyond `after`, if any. The frame keeps their files open."""
+        with self.snapshot() as opened:
+            files = [file for segment, file in opened if segment.through > after]
+            return pl.scan_parquet(files) if files else None
+
+    def copy_to(self, folder: Path) -> None:
+        folder.mkdir()
+        with self.snapshot() as opened:
+            for segment, file in opened:
+                with written_whole(folder / segment.name) as draft, draft.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+
     def latest(self) -> Segment:
         """Where the next append goes on from. For the one who writes."""
         known = self.tidy()
-        return known[-1] if known else Segment(0, 0, Checkpoint(), 0)
+        return known[-1] if known else Segment(0, 0, Checkpoint(), 0, 0)
 
     def tidy(self) -> list[Segment]:
         """Removes what a crash left behind, and gives the segments."""
@@ -90,8 +102,10 @@ class Segments:
         return self._known
 
     def append(self, rows: pl.DataFrame, checkpoint: Checkpoint, through: int) -> None:
-        number = self.latest().last + 1
-        segment = Segment(number, number, checkpoint, through)
+        latest = self.latest()
+        segment = Segment(
+            latest.last + 1, latest.last + 1, checkpoint, through, latest.appended + rows.height
+        )
         self.write(segment, rows.lazy())
         self.tidy().append(segment)
 
@@ -149,6 +163,11 @@ class Segments:
         return opened
 
 
+def reach(checkpoint: Checkpoint) -> tuple[int, int]:
+    """Orders checkpoints by how much they cover. Offsets cannot: they restart with their topic."""
+    return checkpoint.sequence, sum(checkpoint.rejected.values())
+
+
 def worth_merging(sizes: Sequence[int]) -> slice | None:
     """A run of neighbours in which none is over a quarter of the whole, so a byte is rewritten few times."""
     for stop in range(len(sizes), 0, -1):
@@ -166,11 +185,17 @@ def worth_merging(sizes: Sequence[int]) -> slice | None:
     return None
 
 
-def _footer(file: BinaryIO) -> Segment:
+@contextmanager
+def naming_damage(file: BinaryIO) -> Iterator[None]:
     try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, KeyError, ValueError) as error:
+        raise DamagedArchive(f"cannot read {file.name}: restore it from a backup ({error})") from None
+
+
+def _footer(file: BinaryIO) -> Segment:
+    with naming_damage(file):
         footer = pl.read_parquet_metadata(file)
         file.seek(0)
         check_format(f"the archive's {file.name}", int(footer["format"]), FORMAT)
         return msgspec.json.decode(footer["segment"], type=Segment)
-    except (pl.exceptions.PolarsError, KeyError, ValueError) as error:
-        raise DamagedArchive(f"cannot read {file.name}: restore it from a backup ({error})") from None

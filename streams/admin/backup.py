@@ -1,0 +1,112 @@
+"""A backup is the archive and the models. Everything else follows from them."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+import msgspec
+
+from reviewcore.archive import Archive
+from reviewcore.errors import BadInput, check_format
+from reviewcore.files import written_whole
+from reviewcore.head import Checkpoint, Head
+from reviewcore.log import Log, source_of
+from reviewcore.outbox import Outgoing
+from reviewcore.registry import Registry
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from streams.admin.checks import backends, existing_archive, learner_runs
+from streams.admin.rebuild import clear, read_through, refill, without_learner
+
+FORMAT = 1
+MANIFEST = "backup.json"
+
+
+def backup(settings: Settings, target: Path) -> Checkpoint:
+    """Holds every event accepted before the call, except those that wait in Kafka for a stopped learner."""
+    archive = existing_archive(settings)
+    if target.exists() and any(target.iterdir()):
+        raise BadInput(f"{target} is not empty: a backup needs a new folder")
+    with backends(settings) as (log, store):
+        if not _is_learned(log, store) and settings.embedded:
+            raise BadInput(
+                f"some events are not learned yet: start the service, or copy all of {settings.data_dir}"
+            )
+        # The outbox is read first: what leaves it from now on is in the archive by the time that is copied.
+        entries = _outbox(store)
+    archive.copy_to(target)
+    copy = Archive(target, aspects=settings.text.aspects)
+    copy.append(entries)
+    copy.purge()
+    _copy_models(settings.data_dir, target)
+    with written_whole(target / MANIFEST) as draft:
+        draft.write_bytes(msgspec.json.encode({"format": FORMAT, "created": time.time()}))
+    return copy.checkpoint()
+
+
+def restore(settings: Settings, source: Path, replace: bool = False) -> Head:
+    """`replace` drops the state that the store holds. An archive with events is never replaced."""
+    if not (source / MANIFEST).is_file():
+        raise BadInput(f"{source} is not a finished backup: it has no {MANIFEST}")
+    check_format(
+        f"the backup in {source}", msgspec.json.decode((source / MANIFEST).read_bytes())["format"], FORMAT
+    )
+    read_through(Archive(source))
+    archive = Archive(settings.data_dir)
+    if archive.checkpoint().sequence:
+        raise BadInput(f"{archive.folder} holds events: move it away, or restore into a new --data-dir")
+    with without_learner(settings) as (log, store):
+        if Head.read(store).checkpoint.sequence and not replace:
+            raise BadInput("the store already holds a state: give --replace to drop it")
+        with _without_writer(archive):
+            clear(settings, store)
+            _copy_models(source, settings.data_dir)
+            staging = settings.data_dir / ".restoring"
+            for stale in (staging, archive.folder):
+                shutil.rmtree(stale, ignore_errors=True)
+            Archive(source).copy_to(staging)
+            Archive(staging).folder.rename(archive.folder)
+            staging.rmdir()
+        return refill(settings, log, store)
+
+
+@contextmanager
+def _without_writer(archive: Archive) -> Iterator[None]:
+    try:
+        with archive.lock.acquire(blocking=False):
+            yield
+    except filelock.Timeout:
+        raise BadInput("a writer is running: stop it first") from None
+
+
+def _is_learned(log: Log, store: Store) -> bool:
+    """Waits for what the log holds now, as long as a learner is at work."""
+    identity = log.identity("reviews")
+    spans = enumerate(log.spans("reviews"))
+    ends = {source_of(identity, partition): end for partition, (start, end) in spans if end > start}
+
+    def reached() -> bool:
+        sources = Head.read(store).checkpoint.sources
+        return all(sources.get(source, (0, 0)) >= (end, 0) for source, end in ends.items())
+
+    while not reached():
+        if not learner_runs(store):
+            return reached()
+    return True
+
+
+def _outbox(store: Store) -> list[Outgoing]:
+    Head.read(store)  # refuses a later release's
+    waiting = store.outbox_length()
+    return [msgspec.msgpack.decode(entry, type=Outgoing) for _, entry in store.outbox(0, waiting or 1)]
+
+
+def _copy_models(source: Path, target: Path) -> None:
+    for model in Registry(source).folder.glob("*/[0-9]*.safetensors"):
+        copy = target / model.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError), written_whole(copy) as draft:  # it may have been pruned since
+            shutil.copyfile(model, draft)
