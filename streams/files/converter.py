@@ -59,7 +59,9 @@ class Converter:
     def event(self, cells: Cells) -> Event:
         if not self._seen.issuperset(cells) and len(self._seen) < _MOST_COLUMNS:
             self._adopt(cells)  # JSON rows leave out what they lack, so a column may first show late
-        fields = {field: cells.get(column) for field, column in self._pairs}
+        fields: Cells = {}
+        for field, column in self._pairs:  # quicker than a comprehension
+            fields[field] = cells.get(column)
         if self._absent_ids:
             self._rows += 1
             fields.update(dict.fromkeys(self._absent_ids, self._rows))
@@ -73,7 +75,9 @@ class Converter:
             moment = cells.get("reviewTime")  # some of Amazon's rows have only this one
         elif self._clock_column and moment:
             moment = f"{str(moment).removesuffix(' 00:00:00')} {cells.get(self._clock_column) or ''}"
-        fields["time"] = self._dates.time(moment, self._time_is_date)
+        if type(moment) is str or self._time_is_date:
+            moment = self._dates.time(moment, self._time_is_date)
+        fields["time"] = moment
         return to_event(fields, self._now)
 
     def finish(self) -> list[str]:

@@ -10,6 +10,7 @@ from reviewcore.events import BadEvent
 from streams.files.ratings import BLANKS
 
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")
+_UNIX_TIME = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?|\d\.\d{8,}[eE]\+?\d+")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,3}")
 _COMPACT = re.compile(r"(?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])[0-3]\d")
@@ -31,6 +32,8 @@ class Dates:
         """`is_date` says that a small number in this column counts days, as in a spreadsheet."""
         if type(cell) is not str:
             return _day_number(cell) if is_date and isinstance(cell, int | float) else cell
+        if _UNIX_TIME.fullmatch(cell):
+            return float(cell)
         text = cell.strip()
         if len(text) > _LONGEST:
             raise _unreadable()

@@ -44,15 +44,16 @@ def title_note(rows_above: int) -> list[str]:
 
 
 def named(records: Iterable[Record], names: Sequence[str]) -> Iterator[Row]:
+    width = len(names)
     for line, cells, original in records:
         if isinstance(cells, str):
             yield line, cells, original
         elif not (cells and cells[0].strip()) and not "".join(cells).strip():
             continue
-        elif fits(cells, len(names)):
-            yield line, dict(zip(names, cells, strict=False)), original
+        elif len(cells) == width or fits(cells, width):
+            yield line, dict(zip(names, cells)), original  # noqa: B905 (the keyword costs more than the pairing)
         else:
-            yield line, f"the row has {len(cells)} cells where {len(names)} are expected", original
+            yield line, f"the row has {len(cells)} cells where {width} are expected", original
 
 
 def fits(cells: Sequence[str], width: int) -> bool:

@@ -86,16 +86,13 @@ def _literal(line: str, otherwise: str) -> Cells | str:
 def _cells(value: object) -> Cells | str:
     if type(value) is not dict:
         return _NOT_OBJECT
-    for cell in value.values():
-        if type(cell) in (dict, list) and _deeper(cell, MAX_NESTING - 1):
-            return _TOO_DEEP
-    return value
+    return _TOO_DEEP if _deeper(value, MAX_NESTING) else value
 
 
 def _deeper(container: dict[str, object] | list[object], levels: int) -> bool:
     if levels == 0:
         return True
-    for inner in container.values() if isinstance(container, dict) else container:
+    for inner in container.values() if type(container) is dict else container:
         if (type(inner) is dict or type(inner) is list) and _deeper(inner, levels - 1):
             return True
     return False

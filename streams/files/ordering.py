@@ -7,6 +7,7 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import IO
 
 import msgspec
@@ -50,7 +51,8 @@ class Sorter:
         """Leaves out exact repeats."""
         self._run.sort()
         merged = heapq.merge(self._run, *map(_unspilled, self._spilled))
-        events = (_decode(memoryview(record)[_KEY.size :]) for record, _ in itertools.groupby(merged))
+        distinct = map(itemgetter(0), itertools.groupby(merged))
+        events = map(_decode, map(itemgetter(slice(_KEY.size, None)), distinct))
         while batch := list(itertools.islice(events, BATCH_EVENTS)):
             yield batch
 

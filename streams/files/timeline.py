@@ -20,7 +20,7 @@ class Timeline:
 
     def add(self, event: Event) -> None:
         if event.time is not None:
-            time = event.time = abs(event.time)  # -0.0 would sort last
+            time = event.time + 0.0  # or -0.0 would sort last
             self.sorter.add(event, time)
             self._timed += 1
         elif type(event) is Item:

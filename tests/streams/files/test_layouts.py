@@ -55,7 +55,8 @@ DUMPS = {
         FULL,
     ),
     "kaggle": (
-        f'Id,ProductId,UserId,ProfileName,Score,Time,Summary,Text\n1,0439023483,A2X9,x,4,{TIME},Café,"""Warm"" tone"',
+        "Id,ProductId,UserId,ProfileName,Score,Time,Summary,Text\n"
+        f'1,0439023483,A2X9,x,4,{TIME},Café,"""Warm"" tone"',
         FULL,
     ),
     "yelp": (
