@@ -10,7 +10,7 @@ from prometheus_client.registry import Collector
 
 from reviewcore.progress import VISIBLE_BUCKETS
 from serving.http.tally import Tally, buckets
-from serving.status import Status
+from serving.status import Status, at_work
 
 # Present from the start, because a rate misses the first count of a new series.
 REJECT_FIELDS = (
@@ -82,9 +82,9 @@ def _workers(status: Status) -> Iterator[Metric]:
     }
     silent = {role: status.time - max(beat.time for beat in beats) for role, beats in roles.items()}
     yield _family("heartbeat_age_seconds", "Since any worker of the role reported.", silent, "role")
-    # A standby's idling says nothing of the worker that holds the partitions.
-    working = {role: [beat for beat in beats if not beat.standby] or beats for role, beats in roles.items()}
-    stuck = {role: status.time - max(beat.progressed for beat in beats) for role, beats in working.items()}
+    stuck = {
+        role: status.time - max(beat.progressed for beat in at_work(beats)) for role, beats in roles.items()
+    }
     yield _family(
         "progress_age_seconds", "Since the role did work, or found that there was none.", stuck, "role"
     )

@@ -41,6 +41,8 @@ class Status(Struct):
     towers: list[TowerStatus]
     training: dict[str, ModelReport]
     workers: list[Beat]
+    visible_bounds: tuple[float, ...]  # the seconds up to which each of a worker's `visible_counts` goes
+    stalled: list[str]  # roles
     problems: list[str]
     # Both are None while the log is down.
     lag: dict[str, int] | None = None
@@ -67,20 +69,34 @@ def read_status(store: Store, with_history: bool) -> Status:
         head.towers,
         TrainerReport.read(store).models,
         beats,
-        stalled(beats),
+        progress.VISIBLE_BUCKETS,
+        stalled_roles(beats),
+        _problems(beats),
     )
 
 
-def stalled(beats: list[Beat]) -> list[str]:
-    """A line for each needed role that has no worker making progress."""
-    problems = []
+def stalled_roles(beats: list[Beat]) -> list[str]:
+    """Those whose workers have reported, and make no progress."""
+    working = {beat.role for beat in at_work(beats) if beat.healthy}
+    return sorted({beat.role for beat in beats} - working)
+
+
+def at_work(beats: list[Beat]) -> list[Beat]:
+    """Without the standbys, whose idling says nothing of the worker that holds the partitions."""
+    held = {beat.role for beat in beats if not beat.standby}
+    return [beat for beat in beats if not (beat.standby and beat.role in held)]
+
+
+def _problems(beats: list[Beat]) -> list[str]:
+    problems, stalled = [], stalled_roles(beats)
     for role in NEEDED_ROLES:
-        own = [beat for beat in beats if beat.role == role]
-        if not own:
+        causes = [beat.problem for beat in beats if beat.role == role]
+        if not causes:
             problems.append(f"no {role} is running")
-        elif not any(beat.healthy and not beat.standby for beat in own):
-            causes = [beat.problem for beat in own if beat.problem]
-            problems.append(": ".join([f"the {role} makes no progress", *causes[:1]]))
+        elif all(causes):
+            problems.append(f"the {role} waits: {causes[0]}")
+        elif role in stalled:
+            problems.append(f"the {role} makes no progress")
     return problems
 
 

@@ -14,7 +14,7 @@ from serving.http.replies import Refusal, Reply
 from serving.metrics import Scrape
 from serving.recent import Recent, read_recent
 from serving.service import Service
-from serving.status import NEEDED_ROLES, Status, read_status
+from serving.status import NEEDED_ROLES, Status, read_status, stalled_roles
 
 
 class Health(Struct):
@@ -66,10 +66,8 @@ async def liveness(service: Service) -> Health:
     """
     if service.settings.embedded:
         beats = await service.on_store.here(progress.heartbeats, service.store)
-        for role in NEEDED_ROLES:
-            own = [beat.healthy for beat in beats if beat.role == role]
-            if own and not any(own):
-                raise Refusal(503, f"the {role} makes no progress")
+        if stalled := [role for role in stalled_roles(beats) if role in NEEDED_ROLES]:
+            raise Refusal(503, f"the {stalled[0]} makes no progress")
     return Health()
 
 

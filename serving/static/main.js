@@ -1,0 +1,49 @@
+// Polls the service, and says whether what the page shows is current.
+
+import { showAccuracy } from "./accuracy.js";
+import { askForKey, call, whenKeyIsGiven } from "./api.js";
+import { find } from "./dom.js";
+import { offer } from "./explorer.js";
+import { showOperations } from "./operations.js";
+import { showTiles } from "./tiles.js";
+
+const POLL_MS = 1000;
+const RECENT_SECONDS = 5;
+let recent = { time: -Infinity };
+let timer;
+
+function showState(word, mood, message = "") {
+  Object.assign(find("#state"), { textContent: word, className: `pill ${mood}` });
+  Object.assign(find("#banner"), { textContent: message, className: mood, hidden: !message });
+  find("main").classList.toggle("stale", mood === "bad");
+}
+
+async function refresh() {
+  const status = await call("status");
+  showTiles(status, showAccuracy(status));
+  if (Math.abs(status.time - recent.time) > RECENT_SECONDS || !recent.users.length) {
+    recent = { ...(await call("recent")), time: status.time };
+    offer(recent);
+  }
+  showOperations(status, recent.rejects);
+  if (status.problems.length) showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
+  else showState("Live", "good");
+}
+
+async function poll() {
+  try {
+    if (!document.hidden) await refresh();
+  } catch (failure) {
+    if (failure.status === 401) {
+      showState("Key needed", "bad");
+      return askForKey(true);
+    }
+    const word = failure.status === 0 ? "Disconnected" : "Unavailable";
+    showState(word, "bad", `These figures are not current: ${failure.message}. Trying again.`);
+  }
+  clearTimeout(timer);
+  timer = setTimeout(poll, POLL_MS);
+}
+
+whenKeyIsGiven(poll);
+poll();
