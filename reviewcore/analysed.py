@@ -35,11 +35,13 @@ class TowerOffer(Struct, tag=True):
     kind: str
     version: int
     head: bytes  # safetensors
-    promote: bool = False  # by an admin's order, without the shadow
 
 
 class TowerOrder(Struct, tag=True):
+    """An admin's, about a version that is in shadow or active."""
+
     kind: str
+    version: int
     action: Literal["promote", "roll back"]
 
 

@@ -85,3 +85,8 @@ def id_key(text: str) -> int:
     """The 64-bit name of an id in the state. It is never 0, which stands for none."""
     digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True) or 1
+
+
+def take(records: Records, chosen: NDArray[Any]) -> Records:
+    """`records[chosen]`, copied as plain bytes: NumPy goes field by field, which is many times slower."""
+    return records.view(f"V{records.itemsize}")[chosen].view(records.dtype)

@@ -24,10 +24,13 @@ class Checkpoint(Struct):
     rejected: dict[str, int] = {}  # by field
 
 
+TowerState = Literal["empty", "shadow", "active", "declined", "rolled back", "replaced"]
+
+
 class TowerStatus(Struct):
     kind: str
     version: int
-    state: Literal["shadow", "active", "declined", "rolled back", "replaced"]
+    state: TowerState
     scored: int = 0  # reviews, none of which it was trained on
     gain: float = 0.0  # the mean fall in the blend's squared error
 

@@ -15,6 +15,7 @@ Row = Any
 
 FACTORS = 8
 RECENT = 24
+SIEVE_BITS = 4096
 LIST_LENGTH = 64
 ITEM_KEYWORDS = 32
 ITEM_CATEGORIES = 32
@@ -29,7 +30,7 @@ FULL_WEIGHT = 100
 RESIDUAL_SCALE = 1000
 
 # Kept only in memory: the row's name in its cache, the id_key that it is stored under, and its standing.
-HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i4"), ("stale", "<i4")]
+HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i8"), ("stale", "<i8")]
 HEADER_WORDS = np.dtype(HEADER).itemsize // 4
 
 # What users and items have in common.
@@ -54,6 +55,7 @@ USER = np.dtype(
         ("side", SIDE),
         ("recent", TAKEN, RECENT),  # newest first; stars are 0 for an item that was only seen
         ("erased", "<i4"),
+        ("sieve", "<u4", SIEVE_BITS // 32),  # a Bloom filter of every item taken
     ],
     align=True,
 )
@@ -66,7 +68,7 @@ ITEM = np.dtype(
         ("last_time", "<f8"),
         ("listed", "<i4"),  # has a catalogue entry
         ("unavailable", "<i4"),
-        ("keywords", "<u4", ITEM_KEYWORDS),
+        ("keywords", "<u4", ITEM_KEYWORDS),  # heaviest first
         ("keyword_weights", "<f4", ITEM_KEYWORDS),
         ("keyword_norm", "<f4"),
         ("shelved", "<i4"),
@@ -102,19 +104,21 @@ PAIR = np.dtype(
         *HEADER,
         ("time", "<f8"),
         ("digest", "<i8"),
+        ("counted_time", "<f8"),  # of the review that counts
         ("taken_time", "<f8"),
+        ("taken_as", "<i8"),  # the how-manieth taking it was
         ("stars", "<f4"),  # given or inferred
         ("user_residual", "<i2"),
         ("item_residual", "<i2"),
         ("sentiment", "<i2"),
-        ("standing", "u1"),  # the ledger's, which runs ahead of the fields below within a batch
+        ("standing", "u1"),  # these three, time and digest are the ledger's: in a batch they run ahead
         ("seen_admitted", "u1"),
+        ("has_aspects", "u1"),
         ("weight", "u1"),  # 0 where no review counts
         ("rated", "u1"),
         ("written", "u1"),
         ("seen", "u1"),
         ("scored", "u1"),
-        ("has_aspects", "u1"),
         ("aspect_sentiment", "<i2", MAX_ASPECTS),
         ("mentions", "u1", MAX_ASPECTS),
     ],

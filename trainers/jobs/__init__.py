@@ -1,0 +1,1 @@
+"""Background training, whose results reach the state through the analysed log."""

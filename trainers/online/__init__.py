@@ -1,0 +1,1 @@
+"""The online learner: predicts each review, then learns from it."""

@@ -1,0 +1,129 @@
+"""Learns a run of events in memory. It knows nothing of logs or of commits."""
+
+import struct
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from reviewcore.events import Event, Review
+from reviewcore.facts import FACT, PROFILE, QUOTES, Kind, Records
+from reviewcore.store import Store
+from trainers.online import kernel
+from trainers.online.blending import new_blend_memory
+from trainers.online.catalogue import update_cards
+from trainers.online.factors import Factorization
+from trainers.online.ledger import admit
+from trainers.online.monitor import Monitor
+from trainers.online.steps import ADD, FORGET, RANKER_MEMORY, STEP, Batch, Desk
+from trainers.scoring.cells import home_of, quote_cell
+from trainers.scoring.model import ACTIVE, SHADOW, seated
+from trainers.scoring.opinions import opinions_of
+from trainers.scoring.state import Rows, State, pair_keys
+
+# Called with an event's index, while the state is as it was just before that event.
+Observer = Callable[[int], None]
+
+
+class Core(State):
+    def __init__(self, store: Store, cache_rows: int) -> None:
+        super().__init__(store, cache_rows, owner=True)
+        self.blend_memory = new_blend_memory()
+        self.ranker_memory: Records = np.zeros(1, RANKER_MEMORY)
+        self._monitor = Monitor(self)
+        self._factorization = Factorization()
+
+    def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Batch:
+        """For any events but a user's erasure and its lifting."""
+        batch = self._batch(facts)
+        steps = batch.steps
+        admit(self, facts, steps)
+        update_cards(self, events, facts, steps)
+        reviews = np.flatnonzero(steps["verdict"] == ADD)
+        if len(reviews):
+            self._factorization.predict_then_learn(self, facts, steps, reviews)
+            seats = seated(self.model, SHADOW, ACTIVE)
+            steps["opinions"][reviews] = opinions_of(
+                self, seats, facts["user"][reviews], facts["item"][reviews]
+            )
+        self._run(batch, observer)
+        self._keep_quotes(events, batch)
+        self._monitor.record(facts, steps)
+        return batch
+
+    def is_erased(self, user: int) -> bool:
+        (slots,) = self.load(Rows(self.users, np.array([user])))
+        return bool(self.users.rows["erased"][slots[0]])
+
+    def set_erased(self, user: int, erased: bool) -> list[int]:
+        """Takes back all that the user added, leaves only a mark or nothing, and gives their items."""
+        home, keys = home_of("user", user), np.array([user])
+        fields = {*self.store.read_key(home), *(name for key, name in self.uncommitted if key == home)}
+        stored = [struct.unpack("<q", name)[0] for name in fields if len(name) == 8]
+        cached = self.pairs.rows[: self.pairs.size]
+        pairs = np.union1d(np.array(stored, np.int64), cached["key"][cached["home"] == user])
+        facts = np.zeros(len(pairs), FACT)
+        facts["user"], facts["item"] = user, pair_keys(np.full(len(pairs), user), pairs)
+        batch = self._batch(facts)
+        counted = (self.pairs.rows["weight"] | self.pairs.rows["seen"])[batch.steps["pair"]] > 0
+        batch.steps["verdict"][counted] = FORGET
+        self._run(batch, None)
+        self._keep_quotes([], batch)
+        self.pairs.wipe(batch.steps["pair"])
+        self.uncommitted.update({(home, name): b"" for name in fields if len(name) != 8 and name != b"r"})
+        (slots,) = self.load(Rows(self.users, keys))
+        self.users.wipe(slots)
+        self.users.rows["erased"][slots] = erased
+        return list(facts["item"][counted].tolist())
+
+    def _batch(self, facts: Records) -> Batch:
+        """Brings each event's own rows into the cache."""
+        steps = np.zeros(len(facts), STEP)
+        personal = np.flatnonzero(facts["kind"] != Kind.ITEM)
+        items, users = facts["item"].copy(), facts["user"][personal]
+        distinct = np.unique(items)
+        user_slots, pair_slots, _, _ = self.load(
+            Rows(self.users, users),
+            Rows(self.pairs, pair_keys(users, items[personal]), users),
+            Rows(self.items, distinct),
+            Rows(self.links, distinct),
+        )
+        steps["user"][personal], steps["pair"][personal] = user_slots, pair_slots
+        steps["item"], steps["links"] = self.items.slots(items), self.links.slots(items)
+        return Batch(facts, steps, np.zeros(len(facts), PROFILE), np.zeros(len(facts), PROFILE))
+
+    def _run(self, batch: Batch, observer: Observer | None) -> None:
+        count, done = len(batch.facts), 0
+        kernel.learn(self._desk(), batch, 0, count, True)
+        self.fetch_wanted()
+        for stop in np.flatnonzero(batch.steps["verdict"] == ADD).tolist() if observer else ():
+            done = self._advance(batch, done, stop)
+            if observer:
+                observer(stop)
+        self._advance(batch, done, count)
+
+    def _advance(self, batch: Batch, start: int, stop: int) -> int:
+        while (start := kernel.learn(self._desk(), batch, start, stop, False)) < stop:
+            self.fetch_wanted()
+        return stop
+
+    def _desk(self) -> Desk:
+        return Desk(self.shop, self.users.cached, self.pairs.cached, self.blend_memory, self.ranker_memory)
+
+    def _keep_quotes(self, events: Sequence[Event], batch: Batch) -> None:
+        chosen = np.flatnonzero((batch.steps["quotes_won"] != 0) | (batch.steps["quotes_lost"] != 0))
+        columns = (
+            chosen,
+            batch.facts["item"][chosen],
+            batch.steps["quotes_won"][chosen],
+            batch.steps["quotes_lost"][chosen],
+            batch.facts["analysis"]["quotes"][chosen],
+        )
+        for n, item, won, lost, quotes in zip(*(column.tolist() for column in columns), strict=True):
+            for place in range(lost.bit_length()):
+                if lost >> place & 1:
+                    self.uncommitted[quote_cell(item, place)] = b""
+            if won and isinstance(review := events[n], Review):
+                words = review.words
+                for start, length, aspect, sentiment in (quotes[q] for q in range(QUOTES) if won >> q & 1):
+                    quote = words[start : start + length].encode()
+                    self.uncommitted[quote_cell(item, 2 * aspect + (sentiment < 0))] = quote

@@ -1,0 +1,1 @@
+"""Reads the stored state to answer questions. It imports neither River nor Torch."""
