@@ -37,6 +37,7 @@ def backup(settings: Settings, target: Path) -> Checkpoint:
             )
         # The outbox is read first: what leaves it from now on is in the archive by the time that is copied.
         entries = _outbox(store)
+    target.mkdir(mode=0o700, parents=True, exist_ok=True)
     archive.copy_to(target)
     copy = Archive(target, aspects=settings.text.aspects)
     copy.append(entries)

@@ -8,6 +8,7 @@ from tqdm import tqdm
 
 from features.feast.online import open_online
 from reviewcore.archive import Archive
+from reviewcore.backends import holding_data_dir
 from reviewcore.errors import BadInput, Unavailable
 from reviewcore.head import Head
 from reviewcore.log import Log
@@ -40,9 +41,9 @@ def rebuild(settings: Settings, force: bool = False) -> Head:
 
 @contextmanager
 def without_learner(settings: Settings) -> Iterator[tuple[Log, Store]]:
-    with backends(settings) as (log, store):
+    with holding_data_dir(settings), backends(settings) as (log, store):
         Head.read(store)  # refuses a later release's state
-        if learner_runs(store):
+        if not settings.embedded and learner_runs(store):
             raise BadInput("a learner is running: stop it first, and any standby")
         yield log, store
 
