@@ -77,8 +77,8 @@ class Split:
         rated = sum(review.rating is not None for review in train)
         if rated < LEAST_TRAINING or not test:
             raise BadInput(
-                f"too few reviews with stars: a share of {share:g} leaves {rated} to train on and {len(test)} "
-                f"to test on, and at least {LEAST_TRAINING} and 1 are needed"
+                f"too few reviews with stars: a share of {share:g} leaves {rated} to train on and "
+                f"{len(test)} to test on, and at least {LEAST_TRAINING} and 1 are needed"
             )
         questions = [Review(review.user, review.item, time=review.time) for review in test]
         return cls(train, questions, settings, seed, steps=steps), np.array(

@@ -7,7 +7,7 @@ from torch.nn import functional
 from reviewcore.settings.towers import AdlrpSettings, TowerSettings
 from trainers.towers.heads import MASKED
 from trainers.towers.history import SIDES
-from trainers.towers.network import Network, Texts, View
+from trainers.towers.network import Network, Standardiser, Texts, View
 
 HIDDEN = 32
 FACTS = 4  # of a sentence: whether it exists, its aspect, its intensity and its attention score
@@ -54,7 +54,9 @@ def convolutions(settings: AdlrpSettings, aspects: int, size: int) -> nn.Sequent
         nn.Flatten(),
     )
     width = front(torch.zeros(1, 1, aspects, size)).shape[1]
-    return nn.Sequential(*front, nn.Linear(width, settings.factors), nn.ReLU())
+    dense = nn.Linear(width, settings.factors)
+    nn.init.ones_(dense.bias)  # or half of the factors would start dead
+    return nn.Sequential(*front, dense, nn.ReLU())
 
 
 class Adlrp(Network):
@@ -75,8 +77,13 @@ class Adlrp(Network):
         if self.pretrains:
             self.sentiment = SentimentNetwork(self.aspects, dimensions, len(self.sides))
         self.cnns = nn.ModuleList(convolutions(own, self.aspects, dimensions) for _ in self.sides)
+        self.standardisers = nn.ModuleList(Standardiser(own.factors) for _ in self.sides)
         self.text_bias = nn.Parameter(torch.zeros(len(self.sides), own.factors, 1))
         self.scales = nn.Parameter(torch.zeros(own.factors))
+
+    def wake(self) -> None:
+        nn.init.constant_(self.scales, 0.1)
+        nn.init.normal_(self.text_bias, std=0.01)
 
     def read(self, texts: Texts) -> Tensor:
         """[review, sentence, (FACTS, summed feature words, state of the sentence-level GRU)]"""
@@ -110,7 +117,8 @@ class Adlrp(Network):
             by_aspect = by_aspect + (membership * attention[:, None]) @ states * self.aspects**0.5
         if self.pretrains:
             by_aspect = by_aspect + intensities * self.sentiment.weights[place]
-        latent = self.dropout(self.cnns[place](by_aspect[:, None])) * facts[..., 0].amax(1, keepdim=True)
+        written = facts[..., 0].detach().amax(1, keepdim=True)
+        latent = self.dropout(self.standardisers[place](self.cnns[place](by_aspect[:, None]), written))
         return torch.cat([bias + latent @ self.text_bias[place], latent], -1)
 
     def head(self) -> dict[str, Tensor]:

@@ -68,12 +68,13 @@ def descend(
     batches = Batches(examples, network, rng)
     best = Best(network, batches, examples.rated(validation=True))
     best.error = bias_error
+    network.wake()
     if warm:
         network.load_state_dict(warm, strict=False)
         best.check(0)
     pretraining = min(PRETRAINING_STEPS, steps // 5) if network.pretrains and not warm else 0
     interval = max(CHECK_EVERY, examples.known // (2 * BATCH))  # a check reads about every review again
-    optimiser = torch.optim.Adam(network.parameters(), learning_rate, weight_decay=L2, fused=True)
+    optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     step = unchecked = failures = 0
     for pairs in itertools.islice(_shuffled(examples.rated(validation=False), rng), steps):
         if failures == PATIENCE or time.monotonic() + best.seconds > deadline:
@@ -87,7 +88,8 @@ def descend(
             shown = batch.stars.new_tensor(rng.random((2, len(pairs), 1)) > HIDDEN_SHARE)
             loss, unchecked = batch.squared_error(network, shown), unchecked + 1
         optimiser.zero_grad()
-        loss.backward()
+        size = sum(weight.square().sum() for name, weight in network.head().items() if name != "offset")
+        (loss + L2 * size).backward()
         optimiser.step()
         step += 1
         if unchecked == interval:

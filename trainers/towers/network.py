@@ -11,6 +11,7 @@ from trainers.towers.passages import SUMMARY
 from trainers.towers.ratings import STATISTICS
 
 DROPOUT = 0.1
+SPREAD = 0.3
 
 
 class Texts(NamedTuple):
@@ -31,6 +32,31 @@ class View(NamedTuple):
     pool_facts: Tensor  # [owner, POOL, (filled, surprise, tri-factor row)]
 
 
+class Standardiser(nn.Module):
+    """Batch normalisation over the rows that exist. It makes 0, which the other rows get, the average."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("variance", torch.ones(width))
+        self._batches = 0
+
+    def forward(self, rows: Tensor, exists: Tensor, learn: bool = True) -> Tensor:
+        mean, variance = self.mean, self.variance
+        if learn and self.training and len(real := rows[exists[:, 0] > 0]) > 1:
+            variance, mean = torch.var_mean(real, 0)
+            self._batches += 1
+            share = max(1 / self._batches, 0.2)
+            self.mean, self.variance = (
+                self.mean.lerp(mean.detach(), share),
+                self.variance.lerp(variance.detach(), share),
+            )
+        return (SPREAD * (rows - mean) * (variance + 1e-4).rsqrt()).clamp(-2, 2) * exists
+
+
 class Network(nn.Module, ABC):
     kind: ClassVar[str]
     pretraining_reads: ClassVar[bool]  # whether pretraining changes what `read` gives
@@ -49,6 +75,10 @@ class Network(nn.Module, ABC):
 
     def bias(self, side: int, view: View) -> Tensor:
         return view.statistics @ self.bias_weights[side, :, None]
+
+    @abstractmethod
+    def wake(self) -> None:
+        """A new network is exactly its bias terms. This moves it off that saddle, so that it can learn."""
 
     @abstractmethod
     def read(self, texts: Texts) -> Tensor:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from features.text.model import TextModel
 from features.text.tokens import scans
-from trainers.towers.history import Floats
+from trainers.towers.history import Floats, Rows
 
 CHARACTERS = 1_500
 SENTENCES = 6
@@ -52,18 +52,16 @@ class Passages:
     ) -> Self:
         rows = len(documents) + 1
         numbered = pl.DataFrame({"word": vocabulary}, {"word": pl.String}).with_row_index("token", 1)
-        known = (
-            words.join(numbered, on="word", maintain_order="left")
-            .with_columns(place=pl.int_range(pl.len()).over("document", "sentence"))
-            .filter(pl.col("place") < SENTENCE_WORDS)
-        )
+        known = words.join(numbered, on="word", maintain_order="left")
+        slot = ((known["document"] + 1) * SENTENCES + known["sentence"]).to_numpy()
+        place = _places(slot)
+        early = place < SENTENCE_WORDS
         tokens = np.zeros((rows, SENTENCES, SENTENCE_WORDS), np.int16)
-        document, sentence, place, token = known.select("document", "sentence", "place", "token").to_numpy().T
-        tokens[document + 1, sentence, place] = token
+        tokens.reshape(-1, SENTENCE_WORDS)[slot[early], place[early]] = known["token"].to_numpy()[early]
 
         found = text.sentences(documents)
         row = found["document"] + 1
-        sentence = np.arange(len(row)) - np.searchsorted(row, row)
+        sentence = _places(row)
         early, intensity = sentence < SENTENCES, np.tanh(found["intensity"] / 2)
         aspects, intensities = np.zeros((rows, SENTENCES), np.int8), np.zeros((rows, SENTENCES), np.float32)
         aspects[row[early], sentence[early]] = found["aspect"][early]
@@ -73,3 +71,9 @@ class Passages:
         means = [np.bincount(row, values, rows) / (count + 1) for values in (found["sentiment"], intensity)]
         summaries = np.column_stack([count > 0, *means, np.log1p(count) / 4]).astype(np.float32)
         return cls(tokens, aspects, intensities, summaries)
+
+
+def _places(groups: Rows) -> Rows:
+    """Each member's place in its group, where the groups are sorted."""
+    counts = np.bincount(groups)
+    return np.arange(len(groups)) - np.repeat(counts.cumsum() - counts, counts)

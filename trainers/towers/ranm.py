@@ -7,7 +7,7 @@ from torch.nn import functional
 from reviewcore.settings.towers import TowerSettings
 from trainers.towers import heads
 from trainers.towers.heads import CLUSTERS, FEATURES, MASKED
-from trainers.towers.network import Network, Texts, View
+from trainers.towers.network import Network, Standardiser, Texts, View
 from trainers.towers.trifactor import BUCKETS
 
 HEIGHTS = (1, 3, 5, 7, 9)
@@ -39,9 +39,9 @@ class Ranm(Network):
         self.kernel_biases = nn.Parameter(torch.zeros(FEATURES))
         if own.self_attention:
             self.attend = nn.Linear(FEATURES, 3 * FEATURES, bias=False)
-        self.centre = nn.Parameter(torch.zeros(2, FEATURES))
+        self.standardisers = nn.ModuleList(Standardiser(FEATURES) for _ in range(2))
         self.linear = nn.Parameter(torch.zeros(2 * FEATURES))
-        self.factors = nn.Parameter(0.01 * torch.randn(2 * FEATURES, FACTORS))
+        self.factors = nn.Parameter(torch.zeros(2 * FEATURES, FACTORS))
 
         self.attention = nn.Parameter(0.1 * torch.randn(2, FEATURES, FEATURES))
         self.fusion = nn.Parameter(0.1 * torch.randn(2, FEATURES, FEATURES))
@@ -53,6 +53,9 @@ class Ranm(Network):
                 nn.Sequential(nn.Linear(width, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, FEATURES))
                 for width in (FEATURES, 2 * FEATURES)
             )
+
+    def wake(self) -> None:
+        nn.init.normal_(self.factors, std=0.1)
 
     def read(self, texts: Texts) -> Tensor:
         """[review, (whether it has words, its features after max pooling)]"""
@@ -102,4 +105,7 @@ class Ranm(Network):
     def _pooled(self, side: int, table: Tensor, documents: Tensor) -> Tensor:
         """The largest value over a document is the largest of its reviews' largest."""
         pooled = functional.embedding_bag(documents.flatten(0, -2), table, mode="max", padding_idx=0)
-        return ((pooled[:, 1:] - self.centre[side]) * pooled[:, :1]).view(*documents.shape[:-1], FEATURES)
+        standard: Tensor = self.standardisers[side](
+            pooled[:, 1:], pooled[:, :1].detach(), documents.ndim == 2
+        )
+        return standard.view(*documents.shape[:-1], FEATURES)

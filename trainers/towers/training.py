@@ -32,6 +32,7 @@ __all__ = ["LEAST_RATED", "Budget", "Tower", "train"]
 LEAST_RATED = 10
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION = 2_000
+REFITTED = ("intercept", "bias_weights", "bases", "feature_words")  # a warm start does not inherit these
 
 
 def train(
@@ -137,11 +138,17 @@ def _fit_bias_terms(tower: Tower, examples: Examples) -> dict[str, float]:
 
 def _inherited(previous: Tower, tower: Tower) -> dict[str, torch.Tensor]:
     """The previous version's parameters, or none if the architecture has changed since."""
-    old = {name: value.detach().cpu() for name, value in previous.network.named_parameters()}
-    new = {name: value.detach() for name, value in tower.network.named_parameters()}
+    old = {
+        name: value.detach().cpu()
+        for name, value in previous.network.state_dict().items()
+        if name not in REFITTED
+    }
+    new = {name: value.detach() for name, value in tower.network.state_dict().items() if name not in REFITTED}
     old_vectors, new_vectors = old.pop("vectors.weight").numpy(), new.pop("vectors.weight").numpy()
     same_shapes = {name: old[name].shape for name in old} == {name: new[name].shape for name in new}
     same_design = getattr(previous.settings, tower.kind) == getattr(tower.settings, tower.kind)
+    if previous.metrics["validation_mse"] >= previous.metrics["bias_terms_mse"]:
+        return {}  # it is its bias terms alone
     if not (same_shapes and same_design and old_vectors.shape[1] == new_vectors.shape[1]):
         return {}
     _, here, there = np.intersect1d(tower.vocabulary, previous.vocabulary, return_indices=True)
