@@ -128,6 +128,7 @@ def _models(status: Status) -> Iterator[Metric]:
         ("training_running", "Whether one is running.", {m: r.running for m, r in reports.items()}),
     ):
         yield _family(name, meaning, values, "model")
+    yield _family("text_version", "The text model that this server uses.", status.text_version)
     in_use = {(t.kind, t.state): t.version for t in status.towers if t.state in ("active", "shadow")}
     yield _family("tower_version", "The version that serves, or is on trial.", in_use, "model", "state")
 

@@ -7,7 +7,7 @@ from reviewcore.archive import Archive
 from reviewcore.facts import Kind
 
 EVENTS_READ = 500
-IDS_OFFERED = 6
+IDS_OFFERED = 5
 REJECTS_SHOWN = 8
 
 

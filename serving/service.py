@@ -1,6 +1,7 @@
 """What the endpoints of one server process share: its models, and its ways to the back ends."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -36,6 +37,7 @@ class Service:
 
     def __init__(self, settings: Settings, log: Log, store: Store, tally: Tally) -> None:
         self.settings, self.log, self.store, self.tally = settings, log, store, tally
+        self.started = time.time()
         self.gate = Gate(settings)
         self.archive = Archive(settings.data_dir)
         self.recommender = Recommender(store, settings)

@@ -38,6 +38,7 @@ class Status(Struct):
     drift_alarms: int
     accuracy: dict[Traffic, Accuracy]
     model_version: str
+    text_version: int  # the one that this server uses
     towers: list[TowerStatus]
     training: dict[str, ModelReport]
     workers: list[Beat]
@@ -49,7 +50,7 @@ class Status(Struct):
     pending: int | None = None
 
 
-def read_status(store: Store, with_history: bool) -> Status:
+def read_status(store: Store, text_version: int, with_history: bool) -> Status:
     head, beats = Head.read(store), progress.heartbeats(store)
     errors = {}
     for traffic in accuracy.TRAFFIC:
@@ -66,6 +67,7 @@ def read_status(store: Store, with_history: bool) -> Status:
         head.drift_alarms,
         errors,
         head.model_version,
+        text_version,
         head.towers,
         TrainerReport.read(store).models,
         beats,
@@ -90,7 +92,7 @@ def at_work(beats: list[Beat]) -> list[Beat]:
 def _problems(beats: list[Beat]) -> list[str]:
     problems, stalled = [], stalled_roles(beats)
     for role in NEEDED_ROLES:
-        causes = [beat.problem for beat in beats if beat.role == role]
+        causes = [beat.problem for beat in at_work(beats) if beat.role == role]
         if not causes:
             problems.append(f"no {role} is running")
         elif all(causes):

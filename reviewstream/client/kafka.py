@@ -14,13 +14,13 @@ class KafkaSender:
     """Takes the brokers' address, or Settings where SASL, TLS or a deployment's name are needed."""
 
     def __init__(self, kafka: "str | Settings") -> None:
-        from reviewcore.log.kafka import KafkaLog
+        from reviewcore.backends import open_log
         from reviewcore.settings import Settings
 
         settings = Settings.load(kafka=kafka) if isinstance(kafka, str) else kafka
         if settings.kafka is None:
             raise BadInput("KafkaSender needs the address of a broker, such as localhost:9092")
-        self._log = KafkaLog(settings)
+        self._log = open_log(settings)
 
     def send(self, events: Sendable | Iterable[Sendable]) -> int:
         """Sends all of them, or none if one is bad. Gives their number once Kafka holds them."""

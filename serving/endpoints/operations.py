@@ -66,7 +66,8 @@ async def liveness(service: Service) -> Health:
     """
     if service.settings.embedded:
         beats = await service.on_store.here(progress.heartbeats, service.store)
-        if stalled := [role for role in stalled_roles(beats) if role in NEEDED_ROLES]:
+        own = [beat for beat in beats if beat.time >= service.started]  # not those of a run that was killed
+        if stalled := [role for role in stalled_roles(own) if role in NEEDED_ROLES]:
             raise Refusal(503, f"the {stalled[0]} makes no progress")
     return Health()
 
@@ -85,7 +86,7 @@ async def readiness(service: Service) -> Health:
 
 
 async def _status(service: Service, with_history: bool) -> Status:
-    found = await service.on_store.aside(read_status, service.store, with_history)
+    found = await service.on_store.aside(read_status, service.store, service.text.get().version, with_history)
     try:
         found.lag = await service.on_both.aside(progress.lag, service.log, service.store)
         found.pending = await service.pending() if any(found.lag.values()) else 0

@@ -10,6 +10,7 @@ const review = find("#review").elements;
 let offers = { users: [], items: [] };
 let subject = null; // { side, id }, where an empty user's id is an anonymous visitor
 let listed = [];
+let explained; // the item whose aspects are shown
 // An answer is dropped if a later question has been asked since.
 const asked = { list: 0, item: 0 };
 
@@ -19,6 +20,7 @@ export function offer(recent) {
   offers = recent;
   showOffers();
   if (first && !pick.subject.value) choose(pick.side.value, offers[`${pick.side.value}s`][0] ?? "");
+  else if (explained && !find("#opinions q")) explain(explained); // its aspects may have been learned since
 }
 
 function showOffers() {
@@ -70,16 +72,21 @@ function showNothing(message) {
 function entry({ item, title, source, expected }, place, before) {
   const was = before ? before.indexOf(item) : place;
   const change = was < 0 ? pill("new", "good") : was > place && pill(`up ${was - place}`, "good");
-  const name = html("span", { class: "name" }, html("bdi", {}, title || item), html("small", {}, source));
+  const name = html("span", { class: "name" }, html("bdi", { title: title || item }, title || item), html("small", {}, source));
   const stars = html("span", { class: "expected", title: "Expected stars" }, expected.toFixed(1));
   return html("li", {}, html("button", { type: "button", value: item, click: () => showItem(item) }, name, change, stars));
 }
 
-async function showItem(item) {
-  const turn = ++asked.item;
+function showItem(item) {
   for (const button of find("#list").querySelectorAll("button")) button.setAttribute("aria-pressed", button.value === item);
+  if (item) review.product.value = item;
+  return explain(item);
+}
+
+async function explain(item) {
+  const turn = ++asked.item;
+  explained = item;
   if (!item) return fill(find("#opinions"), empty("Aspects and quotes appear here."));
-  review.product.value = item;
   const user = subject.side === "user" ? subject.id : "";
   const shown = await call("explain", { item, user }).then(opinionsOf, ({ message }) => empty(`No aspects: ${message}.`));
   if (turn === asked.item) fill(find("#opinions"), shown);

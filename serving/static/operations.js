@@ -4,7 +4,7 @@ import { ago, counted, empty, fill, find, html, pill, table, total, whole } from
 
 // What waits before each role. Nothing queues for the trainer.
 const ROLES = { analyser: "reviews", learner: "analysed", writer: "outbox", trainer: null };
-const MODELS = { text: "Aspects and sentiment", adlrp: "ADLRP", ranm: "RANM" };
+const MODELS = { text: "Text", adlrp: "ADLRP", ranm: "RANM" };
 
 export function showOperations(status, rejects) {
   showWorkers(status);
@@ -24,16 +24,17 @@ function showWorkers({ workers, lag, stalled }) {
   fill(find("#workers"), table(["Role", "Workers", "Lag", "State"], rows));
 }
 
-function showModels({ model_version, training, towers, time }) {
+function showModels({ model_version, text_version, training, towers, time }) {
   fill(find("#serving"), "serving ", html("code", {}, model_version));
   const rows = Object.entries(MODELS).map(([kind, name]) => {
-    const report = training[kind] ?? {};
+    // Pinned models have no trainer to report on them.
+    const report = training[kind] ?? { version: kind === "text" ? text_version : towers.findLast((each) => each.kind === kind)?.version };
     const tower = towers.findLast((each) => each.kind === kind && each.version === report.version);
     let state = pill(tower?.state ?? (report.version ? "trained" : "not trained"), tower?.state === "active" ? "good" : "");
     if (report.running) state = pill("training", "warn");
     else if (report.last_failed) state = pill("failed", "bad");
     else if (kind === "text" && report.version) state = pill("active", "good");
-    return [name, report.version || "–", report.version ? ago(time - report.trained_at) : "–", state];
+    return [name, report.version || "–", report.trained_at ? ago(time - report.trained_at) : "–", state];
   });
   const online = ["Online blend", "–", "each review", pill("active", "good")];
   fill(find("#models"), table(["Model", "Version", "Trained", "State"], [online, ...rows]));

@@ -65,5 +65,5 @@ function showFreshness(bounds) {
   if (!events) return show("freshness", "–", "from arrival to answers");
   const bound = bounds.find((_, at) => total(delays.slice(0, at + 1)) >= 0.99 * events);
   const tail = bound ? `99% within ${duration(bound)}` : `some over ${duration(bounds.at(-1))}`;
-  show("freshness", duration((now.seconds - since.seconds) / events), `mean; ${tail}`);
+  show("freshness", duration((now.seconds - since.seconds) / events), tail);
 }
