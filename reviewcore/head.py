@@ -41,8 +41,10 @@ class Head(Struct):
     users: int = 0
     items: int = 0
     clock: float = 0.0  # the stream's time
+    backfilled: int = 0  # reviews that were sent long after their time
     drift_alarms: int = 0  # on live traffic; each asks for a retraining
     towers: list[TowerStatus] = []  # those in use, and the latest few that no longer are
+    offered: dict[str, int] = {}  # by kind: the highest version that was ever seated
     format: int = FORMAT
 
     @property

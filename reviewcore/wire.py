@@ -1,8 +1,9 @@
 """Events as JSON messages: one event or an array of them, the same on Kafka and HTTP."""
 
+import math
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +12,8 @@ from reviewcore.events import BadEvent, Event, Item, to_event, to_id
 # Kafka's default limit is 1 MB, and an analysed message is larger than its source.
 MESSAGE_BYTES = 512 * 1024
 MAX_NESTING = 32
+
+Part = TypeVar("Part")
 
 _elements = msgspec.json.Decoder(list[msgspec.Raw])
 _value = msgspec.json.Decoder()
@@ -39,17 +42,25 @@ def key_of(event: Event) -> str:
 
 def encode(events: Iterable[Event], most_events: int = 10_000) -> Iterator[bytes]:
     """Packs events, in order, into arrays that stay within MESSAGE_BYTES unless one event is larger."""
-    parts: list[bytes] = []
-    size = 1
-    for event in events:
-        part = _encoder.encode(event)
-        if parts and (size + len(part) >= MESSAGE_BYTES or len(parts) == most_events):
-            yield b"[%b]" % b",".join(parts)
-            parts, size = [], 1
-        parts.append(part)
-        size += len(part) + 1
-    if parts:
-        yield b"[%b]" % b",".join(parts)
+    parts = in_messages(map(_encoder.encode, events), lambda part: len(part) + 1, most_events)
+    return (b"[%b]" % b",".join(group) for group in parts)
+
+
+def in_messages(
+    parts: Iterable[Part], size_of: Callable[[Part], int], most: float = math.inf
+) -> Iterator[list[Part]]:
+    """Cuts a run into groups of under MESSAGE_BYTES. A part that is larger goes alone."""
+    group: list[Part] = []
+    size = 0
+    for part in parts:
+        cost = size_of(part)
+        if group and (size + cost >= MESSAGE_BYTES or len(group) == most):
+            yield group
+            group, size = [], 0
+        group.append(part)
+        size += cost
+    if group:
+        yield group
 
 
 def _split(message: bytes) -> Iterable[bytes | msgspec.Raw]:

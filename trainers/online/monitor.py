@@ -49,6 +49,7 @@ class Monitor:
             np.abs(steps["medians"][scored] - ratings),
             np.abs(steps["means"][scored] - ratings),
         )
+        self._state.head.backfilled += len(live) - int(live.sum())
         answered = np.isfinite(distance)
         sums = (np.where(answered, [absolute, distance**2], 0) * ERROR_SCALE).astype(np.int64)
         errors = (distance[:, 0] * DRIFT_SCALE).round().astype(np.uint8)

@@ -6,7 +6,17 @@ from reviewcore.analysed import Command, Encodings, TowerOffer
 from reviewcore.head import TowerStatus
 from trainers.online.gate import FIRST_PRECISION
 from trainers.scoring.cells import encoding_cell, tower_head_cell, version_mark
-from trainers.scoring.model import ACTIVE, EMPTY, REPLACED, ROLLED_BACK, SEATS, SHADOW, TOWER_STATES, kind_of
+from trainers.scoring.model import (
+    ACTIVE,
+    DECLINED,
+    EMPTY,
+    REPLACED,
+    ROLLED_BACK,
+    SEATS,
+    SHADOW,
+    TOWER_STATES,
+    kind_of,
+)
 from trainers.scoring.state import Rows, State
 
 
@@ -24,9 +34,11 @@ def obey(state: State, command: Command) -> None:
             )
             for other in own:
                 if seats["state"][other] == SHADOW:
-                    seats["state"][other] = REPLACED
+                    seats["state"][other] = DECLINED
             weight = 0.0 if active is None else seats["weight"][active]
             seats[seat] = (command.version, SHADOW, weight, FIRST_PRECISION, 0, 0.0, 0.0, 0.0)
+            offered = state.head.offered
+            offered[command.kind] = max(offered.get(command.kind, 0), command.version)
             state.uncommitted[tower_head_cell(seat)] = version_mark(command.version) + command.head
     elif holding is None or not in_use:
         return

@@ -1,5 +1,8 @@
 """What a user's row keeps of their items: the latest few in full, and all of them in a Bloom filter."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from reviewcore.compiled import compiled, inner
 from reviewcore.facts import Records
 from reviewcore.rows import RECENT, SIEVE_BITS, Row
@@ -17,6 +20,14 @@ def may_have_taken(user: Row, item: int) -> bool:
     """False is certain. True needs the pair's record to be sure."""
     first, second = (item >> 16) & (SIEVE_BITS - 1), (item >> 40) & (SIEVE_BITS - 1)
     return bool((user.sieve[first >> 5] >> (first & 31)) & (user.sieve[second >> 5] >> (second & 31)) & 1)
+
+
+@compiled
+def sifted(users: Records, slot: int, items: Keys) -> NDArray[np.bool_]:
+    doubtful = np.empty(len(items), np.bool_)
+    for n in range(len(items)):
+        doubtful[n] = may_have_taken(users[slot], items[n])
+    return doubtful
 
 
 @inner

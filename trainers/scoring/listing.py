@@ -10,7 +10,8 @@ from reviewcore.rows import LIST_LENGTH
 from trainers.scoring.blend import EXPECTED, Floats, predict_all
 from trainers.scoring.candidates import BY_LIKENESS, MOST_CANDIDATES, SOURCES, WITH_UNAVAILABLE
 from trainers.scoring.cells import Card, card_cell, decode_card
-from trainers.scoring.lists import WHOLE_SHOP, category_code, shelf_key
+from trainers.scoring.history import sifted
+from trainers.scoring.lists import SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
 from trainers.scoring.model import ACTIVE, seated
 from trainers.scoring.opinions import opinions_of
 from trainers.scoring.query import CANDIDATE_BUDGET, MAX_CATEGORIES, Filters, mark_of
@@ -71,6 +72,23 @@ def best_items(
         if len(picks) >= n:
             break
     return sorted(picks[:n], key=lambda pick: -pick.score)
+
+
+def trending_items(state: State, user: int, n: int) -> list[int]:
+    """The dull baseline: what is most taken lately, less what this user has."""
+    ((listed,), (slot,)) = state.load(
+        Rows(state.lists, np.array([trending_key(WHOLE_SHOP, SHOP_TRENDS[0])])),
+        Rows(state.users, np.array([user])),
+    )
+    row = state.lists.rows[listed]
+    items = row["items"][np.argsort(-row["scores"][: row["length"]], kind="stable")]
+    doubtful = sifted(state.users.rows, slot, items)
+    enough = n + int(doubtful.sum())
+    picks = [
+        Pick(item, 0, "", doubt)
+        for item, doubt in zip(items[:enough].tolist(), doubtful.tolist(), strict=False)
+    ]
+    return [pick.item for pick in _untaken(state, user, picks)[:n]]
 
 
 def _offers(state: State, user: int, n: int, filters: Filters, mode: int) -> Iterator[list[Pick]]:

@@ -17,7 +17,7 @@ def _list_key(family: int, name: int, number: int) -> int:
     return ((family << 60) | (number << 32) | name) * 0x2545F4914F6CDD1D
 
 
-@inner
+@compiled
 def trending_key(category: int, trend: int) -> int:
     return _list_key(1, category, trend)
 

@@ -15,6 +15,7 @@ from trainers.scoring.cells import Card
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.history import add_viewed, liking_of
 from trainers.scoring.listing import NO_KEYS, Pick, best_items, cards_of, log_total, predictions, scored
+from trainers.scoring.lists import shelf_key
 from trainers.scoring.mirror import Mirror
 from trainers.scoring.query import Filters, mark_of, read_cursor, write_cursor
 from trainers.scoring.state import Rows
@@ -34,6 +35,7 @@ class Recommender:
     def warm_up(self) -> None:
         """Compiles or loads every kernel, so that no request waits for one."""
         liking_of(0.0)
+        shelf_key(0, 0)
         self._state.items.invalidate(NO_KEYS)
         self.rank(None, ["warm-up"], viewed=["warm-up"])
         self.recommend(None, 1)

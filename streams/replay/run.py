@@ -1,0 +1,56 @@
+"""A whole replay: from a file's events to the three files of its result."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from tqdm import tqdm
+
+from reviewcore.files import written_whole
+from reviewcore.settings import Settings
+from streams.files import Reading
+from streams.replay.backtest import backtest
+from streams.replay.page import render
+from streams.replay.report import figures
+from streams.replay.scoresheet import Scoresheet
+
+
+def replay(
+    name: str,
+    reviews: Reading,
+    catalogue: Reading | None,
+    out: Path,
+    settings: Settings,
+    top: int,
+    towers: bool,
+) -> dict[str, Any]:
+    """Gives what report.json holds."""
+    out.mkdir(parents=True, exist_ok=True)
+    total = reviews.total + (catalogue.total if catalogue else 0)
+    with (
+        backtest(settings, top, towers) as test,
+        written_whole(out / "predictions.csv") as draft,
+        draft.open("wb") as file,
+        tqdm(
+            total=total, desc="replaying", unit=" events", unit_scale=True, disable=None, leave=False
+        ) as progress,
+    ):
+        sheet = Scoresheet(file, top)
+        for outcome in chain.from_iterable(map(test.run, chain(catalogue or (), reviews))):
+            sheet.add(outcome)
+            progress.update(len(outcome.events))
+        head = test.learner.summarise()
+        report = {
+            "file": name,
+            "reading": str(reviews.summary),
+            "reviews": head.reviews,
+            "users": head.users,
+            "items": head.items,
+            "aspects": [aspect.name for aspect in test.text.model.aspects],
+            "tower_trainings": test.towers.trainings if test.towers else 0,
+            "towers": msgspec.to_builtins(head.towers),
+        } | figures(sheet, top, head.items)
+    (out / "report.json").write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
+    (out / "report.html").write_text(render(report), "utf-8")
+    return report

@@ -1,0 +1,89 @@
+"""Writes predictions.csv as the backtest goes, and keeps the few numbers that the report needs."""
+
+from typing import IO
+
+import msgspec
+import numpy as np
+import polars as pl
+from river import reco
+
+from reviewcore.accuracy import MODELS
+from reviewcore.facts import take
+from streams.replay.backtest import Outcome
+
+_STARS = np.arange(1, 6)
+
+
+class Scoresheet:
+    def __init__(self, file: IO[bytes], top: int) -> None:
+        self._file, self._top = file, top
+        self._peer = reco.BiasedMF(seed=1)
+        self._parts: list[pl.DataFrame] = []
+        self.served_items: set[str] = set()
+        self.trending_items: set[int] = set()
+        file.write(b"user,item,time,rating,expected,stars" + (b",top\n" if top else b"\n"))
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        return pl.concat(self._parts) if self._parts else pl.DataFrame()
+
+    def add(self, outcome: Outcome) -> None:
+        scored = np.flatnonzero(outcome.steps["scored"])
+        if not len(scored):
+            return
+        facts, steps = take(outcome.facts, scored), take(outcome.steps, scored)
+        users, items = (
+            [getattr(outcome.events[n], side) for n in scored.tolist()] for side in ("user", "item")
+        )
+        ratings, times = facts["rating"], pl.Series(facts["time"])
+        written = {
+            "user": users,
+            "item": items,
+            "time": times.cast(pl.String).str.strip_suffix(".0"),
+            "rating": ratings,
+            "expected": steps["means"][:, 0],
+            "stars": steps["medians"][:, 0].astype(np.int8),
+        }
+        shares = np.maximum(0, 1 - np.abs(ratings[:, None] - _STARS))
+        kept = {
+            "user": facts["user"],
+            "digest": facts["digest"],
+            "written": facts["analysis"]["stars"] > 0,
+            "time": times,
+            "rating": ratings,
+            "log_loss": -(shares * np.log(steps["chances"])).sum(axis=1).astype(np.float32),
+            "liked_chance": steps["chances"][:, 3:].sum(axis=1).astype(np.float32),
+            "river_default": self._peer_predictions(
+                facts["user"].tolist(), facts["item"].tolist(), ratings.tolist()
+            ),
+            **{model: steps["means"][:, n].astype(np.float32) for n, model in enumerate(MODELS)},
+            **{
+                f"{model}_median": steps["medians"][:, n].astype(np.int8)
+                for n, model in enumerate(MODELS[:2])
+            },
+        }
+        if self._top:
+            lists = [outcome.lists[n] for n in scored.tolist()]
+            written["top"] = [msgspec.json.encode(served).decode() for served, _ in lists]
+            kept["served_rank"] = [
+                _rank(item, found.served) for item, found in zip(items, lists, strict=True)
+            ]
+            kept["trending_rank"] = [
+                _rank(item, found.trending) for item, found in zip(facts["item"].tolist(), lists, strict=True)
+            ]
+            self.served_items.update(*(found.served for found in lists))
+            self.trending_items.update(*(found.trending for found in lists))
+        pl.DataFrame(written).write_csv(self._file, include_header=False)
+        self._parts.append(pl.DataFrame(kept, nan_to_null=True))
+
+    def _peer_predictions(self, users: list[int], items: list[int], ratings: list[float]) -> np.ndarray:
+        peer, predicted = self._peer, []
+        for user, item, rating in zip(users, items, ratings, strict=True):
+            predicted.append(peer.predict_one(user, item))
+            peer.learn_one(user, item, rating)
+        return np.clip(predicted, 1, 5).astype(np.float32)
+
+
+def _rank(item: object, items: list[str] | list[int]) -> int:
+    """From 1, or 0 where the list lacks it."""
+    return next((rank for rank, listed in enumerate(items, 1) if listed == item), 0)

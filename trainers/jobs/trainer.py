@@ -1,0 +1,172 @@
+"""The trainer role: refreshes the text model, and takes the towers through their life cycle."""
+
+import threading
+import time
+from contextlib import closing, suppress
+
+import msgspec
+import structlog
+from filelock import FileLock, Timeout
+
+from features.text.model import KIND as TEXT
+from reviewcore.archive import Archive
+from reviewcore.errors import Unavailable
+from reviewcore.head import Head
+from reviewcore.log import Log
+from reviewcore.registry import DamagedModel, Registry
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+from reviewcore.training import REPORT_NOTE, REQUEST_NOTE, ModelReport, TrainerReport
+from trainers.jobs.schedule import Schedule
+from trainers.jobs.text import TextTrainer
+from trainers.jobs.torch_process import JobFailed, TorchProcess, has_torch
+from trainers.jobs.versions import in_use
+from trainers.towers.heads import KINDS
+
+LOOK_SECONDS = 0.5
+TEXT_SECONDS = 30.0  # the longest that a few new reviews wait to be learned from
+ENCODE_SECONDS = 10.0
+
+_log = structlog.get_logger(__name__)
+
+
+def run_trainer(settings: Settings, log: Log, store: Store, stop: threading.Event) -> None:
+    """One trainer works at a time. Another waits as a standby."""
+    if settings.learning.pinned:
+        stop.wait()
+    lock = FileLock(settings.data_dir / "trainer.lock")
+    while not stop.is_set():
+        with suppress(Timeout), lock.acquire(timeout=1), closing(Trainer(settings, log, store)) as trainer:
+            while not stop.wait(LOOK_SECONDS):
+                with suppress(Unavailable):  # the workers report that
+                    trainer.step()
+
+
+class Trainer:
+    def __init__(self, settings: Settings, log: Log, store: Store) -> None:
+        self._settings, self._log, self._store = settings.learning, log, store
+        self._archive, self._registry = Archive(settings.data_dir), Registry(settings.data_dir)
+        self._text = TextTrainer.resume(self._archive, self._registry, settings.text)
+        self._reports = {kind: ModelReport() for kind in (TEXT, *KINDS)}
+        for kind in self._reports:
+            self._read_registry(kind)
+        self._text_at = self._thorough_at = time.time()
+        self._with_towers = settings.learning.towers and has_torch()
+        self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
+        self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
+        self._queue: list[str] = []  # the first is in training
+        self._unsent: list[bytes] = []
+        self._sent: tuple[str, int] = ("", 0)  # the log and the offset past the last message
+        self._encode_at = 0.0
+
+    def step(self) -> None:
+        head, sequence = Head.read(self._store), self._archive.checkpoint().sequence
+        notes = self._store.notes()
+        asked = REQUEST_NOTE in notes and not self._queue
+        self._refresh_text(sequence, asked)
+        if self._with_towers:
+            self._train(head, sequence, asked)
+            self._encode(head)
+        if not self._unsent:
+            self._unsent = [message.encode() for message in self._text.reanalysis(sequence)]
+        self._report(notes.get(REPORT_NOTE))
+        if asked:
+            self._store.set_note(REQUEST_NOTE, b"")
+        if self._unsent:
+            end = self._log.append("analysed", [(0, message) for message in self._unsent])[0]
+            self._unsent, self._sent = [], (self._log.identity("analysed"), end)
+
+    def close(self) -> None:
+        self._training.end()
+        self._encoding.end()
+
+    def _refresh_text(self, sequence: int, asked: bool) -> None:
+        now, is_behind = time.time(), sequence > self._text.progress.through
+        last = min(self._thorough_at, self._reports[TEXT].trained_at or now)
+        thorough = asked or (is_behind and now - last >= 3600 * self._settings.retrain_hours)
+        if thorough or sequence >= self._text.due_at or (is_behind and now - self._text_at >= TEXT_SECONDS):
+            self._text_at, self._thorough_at = now, now if thorough else self._thorough_at
+            if self._text.refresh(sequence, thorough):
+                try:
+                    self._text.publish(self._registry)
+                except (DamagedModel, OSError) as error:
+                    self._ended(TEXT, error)
+                else:
+                    self._ended(TEXT, None)
+                    self._registry.prune(TEXT, self._settings.kept_versions)
+
+    def _train(self, head: Head, sequence: int, asked: bool) -> None:
+        now = time.time()
+        self._schedule.note_backfill(head.backfilled, now)
+        if not self._queue:
+            last = min((self._reports[kind] for kind in KINDS), key=lambda report: report.trained_through)
+            reason = (
+                "asked"
+                if asked
+                else self._schedule.reason(last, head.reviews, sequence, head.drift_alarms, now)
+            )
+            if reason is None:
+                return
+            _log.info("training the towers", reason=reason, through=sequence)
+            self._queue, self._schedule.alarms = list(KINDS), head.drift_alarms
+        kind = self._queue[0]
+        if not self._training.busy:
+            self._training.ask(train=kind)
+            return
+        try:
+            if self._training.poll() is None:
+                return
+            self._ended(kind, None)
+            seated = [tower.version for tower in head.towers if tower.kind == kind]
+            self._registry.prune(kind, self._settings.kept_versions, seated)
+            self._encode_at = 0.0
+        except JobFailed as error:
+            self._ended(kind, error)
+        del self._queue[0]
+        if not self._queue:
+            self._training.end()  # gives its memory back
+            self._schedule.note_end(any(self._reports[kind].last_failed for kind in KINDS), now)
+
+    def _encode(self, head: Head) -> None:
+        if self._encoding.busy:
+            try:
+                self._unsent += self._encoding.poll() or []
+            except JobFailed as error:
+                _log.error("encoding failed", cause=str(error))
+                self._encode_at = time.time() + 3 * ENCODE_SECONDS
+            return
+        log, end = self._sent
+        is_shown = not self._unsent and (head.checkpoint.offset >= end or head.checkpoint.log != log)
+        is_new = any(self._reports[kind].version > head.offered.get(kind, 0) for kind in KINDS)
+        if not is_shown or time.time() < self._encode_at:
+            return
+        if is_new or in_use(head):
+            self._encoding.ask(encode=head)
+            self._encode_at = time.time() + ENCODE_SECONDS
+        else:
+            self._encoding.end()
+
+    def _ended(self, kind: str, error: Exception | None) -> None:
+        report = self._reports[kind]
+        report.runs += 1
+        report.failures += error is not None
+        report.last_failed = error is not None
+        self._read_registry(kind)
+        if error is not None:
+            _log.error("training failed", model=kind, cause=str(error))
+        elif kind != TEXT:
+            _log.info("trained", model=kind, version=report.version)
+
+    def _read_registry(self, kind: str) -> None:
+        report = self._reports[kind]
+        for version in self._registry.versions(kind)[-1:]:
+            with suppress(DamagedModel):
+                manifest = self._registry.manifest(kind, version)
+                report.version, report.trained_at = version, manifest.created
+                report.trained_through = manifest.details.get("data", {}).get("through", 0)
+
+    def _report(self, stored: bytes | None) -> None:
+        for kind, report in self._reports.items():
+            report.running = kind in self._queue
+        if (note := msgspec.msgpack.encode(TrainerReport(self._reports))) != stored:
+            self._store.set_note(REPORT_NOTE, note)
