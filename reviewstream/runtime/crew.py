@@ -1,5 +1,6 @@
 """The threads of one process, which start one by one and end together."""
 
+import math
 import os
 import signal
 import sys
@@ -15,6 +16,9 @@ import tenacity
 from reviewcore.errors import ReviewstreamError, Unavailable
 
 STOP_SECONDS = 8.0
+# A thread that is compiling cannot be interrupted, and has nothing to lose.
+LOADING_STOP_SECONDS = 1.0
+SLOW_START_SECONDS = 15.0
 LONGEST_BACKOFF_SECONDS = 30.0
 
 _log = structlog.get_logger(__name__)
@@ -27,6 +31,8 @@ class Crew:
         self.stop = threading.Event()
         self._threads: list[threading.Thread] = []
         self._failure: BaseException | None = None
+        self._patience = STOP_SECONDS
+        self._explain_at = time.monotonic() + SLOW_START_SECONDS
 
     def start(self, role: str, work: Callable[[], object]) -> None:
         """If the work fails, the process ends with its error."""
@@ -50,10 +56,15 @@ class Crew:
         self.start(role, lambda: retrying(lambda: self.stop.is_set() or work()))
 
     def wait_for(self, event: threading.Event) -> None:
-        """Leaves the `with` block if the threads are stopping."""
+        """Waits for something to load. Leaves the `with` block if the threads are stopping."""
+        self._patience = LOADING_STOP_SECONDS
         while not event.wait(0.02):
             if self.stop.is_set():
                 raise KeyboardInterrupt
+            if time.monotonic() > self._explain_at:
+                self._explain_at = math.inf
+                _log.info("still loading; the first start compiles its kernels, which takes a while")
+        self._patience = STOP_SECONDS
 
     def __enter__(self) -> Self:
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -63,7 +74,7 @@ class Crew:
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
         _ignore_signals()
         self.stop.set()
-        deadline = time.monotonic() + STOP_SECONDS
+        deadline = time.monotonic() + self._patience
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
         if self._failure is not None:

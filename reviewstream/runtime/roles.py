@@ -66,10 +66,8 @@ class Roles:
         self, make: Callable[[ExitStack], Worker], heartbeat: Heartbeat, loaded: threading.Event
     ) -> None:
         with ExitStack() as stack:
-            try:
-                worker = make(stack)
-            finally:
-                loaded.set()
+            worker = make(stack)
+            loaded.set()
             keep_working(worker, heartbeat, self.crew.stop)
         heartbeat.close()
 

@@ -36,6 +36,11 @@ def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS):
     return value
 
 
+def state_of(store):
+    """Every cell but the journal, which tells the servers what each commit changed."""
+    return {(key, field): value for key, field, value in store.cells() if key != b"journal"}
+
+
 class Process:
     """A running command. Its output is in a file, and is printed at the end for pytest to show."""
 
@@ -59,9 +64,15 @@ class Process:
     def output(self):
         return self.path.read_text()
 
+    def check(self):
+        """Fails at once if the process has ended, or a worker has met a bug."""
+        assert self.process.poll() is None, self.output
+        bugs = [line for line in self.logged("failed; starting again") if "cause" not in line]
+        assert not bugs, bugs[0]
+
     def ready(self):
         def address():
-            assert self.process.poll() is None, self.output
+            self.check()
             return re.search(r"is ready at (\S+)\n", self.output)
 
         self.http.base_url = self.url = wait_until(address, "the address")[1]
@@ -80,7 +91,7 @@ class Process:
 
     def stats(self):
         """Empty while the service cannot tell."""
-        assert self.process.poll() is None, self.output
+        self.check()
         with suppress(httpx.HTTPError):
             return self.get("/v1/stats")
         return {}
@@ -148,9 +159,8 @@ class Deployment:
         return closing(open_store(self.settings))
 
     def state(self):
-        """Every cell but the journal, which tells the servers what each commit changed."""
         with self.store() as store:
-            return {(key, field): value for key, field, value in store.cells() if key != b"journal"}
+            return state_of(store)
 
     def __enter__(self):
         return self
