@@ -46,8 +46,8 @@ def key_suffix(side: Side, key: bytes) -> bytes:
     return rest[4 + int.from_bytes(rest[:4], "little") :]
 
 
-def stamp_field(side: Side) -> str:
-    return f"_ts:{view_name(side)}"
+def stamp_field(side: Side) -> bytes:
+    return f"_ts:{view_name(side)}".encode()
 
 
 def timestamp(seconds: int) -> bytes:

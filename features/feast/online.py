@@ -80,7 +80,7 @@ class _Redis:
         }
 
     def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
-        shared = (layout.stamp_field(side), layout.timestamp(int(time.time())), *self._fields[side])
+        shared = [layout.stamp_field(side), layout.timestamp(int(time.time())), *self._fields[side]]
         keyed = [(key, *row) for key, row in zip(self._keys(side, ids), rows, strict=True)]
         for start in range(0, len(keyed), SCRIPT_ROWS):
             self._redis.run(_PUT, *shared, *chain.from_iterable(keyed[start : start + SCRIPT_ROWS]))

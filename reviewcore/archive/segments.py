@@ -9,7 +9,7 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 import polars as pl
@@ -46,7 +46,7 @@ class Opened(NamedTuple):
     """An open file stays readable after a merge or an erasure has replaced it."""
 
     segment: Segment
-    file: BinaryIO
+    file: IO[bytes]
 
 
 class Segments:
@@ -186,14 +186,14 @@ def worth_merging(sizes: Sequence[int]) -> slice | None:
 
 
 @contextmanager
-def naming_damage(file: BinaryIO) -> Iterator[None]:
+def naming_damage(file: IO[bytes]) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError, KeyError, ValueError) as error:
         raise DamagedArchive(f"cannot read {file.name}: restore it from a backup ({error})") from None
 
 
-def _footer(file: BinaryIO) -> Segment:
+def _footer(file: IO[bytes]) -> Segment:
     with naming_damage(file):
         footer = pl.read_parquet_metadata(file)
         file.seek(0)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from features.feast.repo import uses_redis
 from reviewcore.archive import Archive
-from reviewcore.backends import open_log, open_store
+from reviewcore.backends import STORE_FILE, open_log, open_store
 from reviewcore.errors import BadInput
 from reviewcore.log import Log
 from reviewcore.progress import BEAT_SECONDS, heartbeats
@@ -20,7 +20,8 @@ SILENT_SECONDS = 5 * BEAT_SECONDS
 def existing_archive(settings: Settings) -> Archive:
     """A mistyped folder must not pass for an empty one."""
     archive = Archive(settings.data_dir, aspects=settings.text.aspects)
-    if not archive.folder.is_dir():
+    # A service that has only just started has no archive yet.
+    if not (archive.folder.is_dir() or (settings.data_dir / STORE_FILE).exists()):
         raise BadInput(f"{settings.data_dir} holds no archive: give the service's --data-dir")
     archive.checkpoint()  # refuses a later release's
     return archive

@@ -192,6 +192,11 @@ def test_a_backup_holds_the_outbox_and_no_erased_user(shop, events, tmp_path):
     assert len(list((tmp_path / "new" / "models").rglob("*.safetensors"))) == 1
 
 
+def test_a_service_that_has_archived_nothing_yet_can_be_backed_up(shop, events, tmp_path):
+    shop.learn(events[:50], write=False)
+    assert backup(shop.settings, tmp_path / "backup").sequence == 50
+
+
 def test_backup_and_restore_overwrite_nothing(shop, events, tmp_path):
     before, saved = shop.learn(events[:50]).state(), tmp_path / "backup"
     backup(shop.settings, saved)
