@@ -1,5 +1,6 @@
 """Gathers what the writer needs from one commit."""
 
+import copy
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -39,7 +40,14 @@ class Handover:
         facts, users_before, items_before = (_joined(parts) for parts in self._records)
         users, items = _profiles(state.users, self.users), _profiles(state.items, self.items)
         return Outgoing(
-            state.head.checkpoint, self._events, facts, users_before, items_before, users, items, self.rejects
+            copy.deepcopy(state.head.checkpoint),
+            self._events,
+            facts,
+            users_before,
+            items_before,
+            users,
+            items,
+            self.rejects,
         )
 
 

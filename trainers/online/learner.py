@@ -1,5 +1,6 @@
 """The one active learner: takes analysed messages once each, and commits what they changed atomically."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
@@ -86,7 +87,7 @@ class Learner:
         new = np.flatnonzero(facts["sequence"] > self.head.checkpoint.sequence)
         self.learn([events[n] for n in new.tolist()], take(facts, new))
         if checkpoint and checkpoint.sequence >= self.head.checkpoint.sequence:
-            self.head.checkpoint = msgspec.convert(msgspec.to_builtins(checkpoint), Checkpoint)
+            self.head.checkpoint = copy.deepcopy(checkpoint)
         self.commit(self.head.checkpoint.log, self.head.checkpoint.offset)
 
     def hand_over(self) -> Outgoing | None:
