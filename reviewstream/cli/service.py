@@ -95,7 +95,8 @@ def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo:
     from reviewstream.runtime.supervisor import supervise
     from serving.server import bind
 
-    embedded, ready = settings.embedded, partial(_announce, "reviewstream")
+    embedded = settings.embedded
+    ready = partial(_announce, "The demo's dashboard, on generated reviews," if demo else "reviewstream")
     listener = bind(settings)
     cleanup.enter_context(holding_data_dir(settings))
     if not embedded:
@@ -105,7 +106,6 @@ def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo:
     if demo:
         from reviewstream.runtime.demo import feed_generated
 
-        click.echo("Open that address for the dashboard. Every review is generated. Ctrl-C stops it.")
         crew.keep("demo", partial(feed_generated, log, crew.stop))
 
 

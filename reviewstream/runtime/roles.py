@@ -73,11 +73,8 @@ class Roles:
 
     def _train(self, heartbeat: Heartbeat, loaded: threading.Event) -> None:
         """The trainer reports its own runs and failures. Its heartbeat says that its loop is there."""
-        try:
-            from trainers.jobs.trainer import run_trainer
-        except ImportError:
-            loaded.set()
-            return
+        from trainers.jobs.trainer import run_trainer
+
         ended = threading.Event()
 
         def beat() -> None:
