@@ -64,16 +64,19 @@ def _quoted(lines: Iterator[str], number: int, delimiter: str, width: int, padde
             taken.append(line)
             if size > MAX_ROW_CHARS:
                 raise csv.Error
-            # The same text, whichever line ending the file was saved with.
-            yield line[:-2] + "\n" if line[-2:] == "\r\n" else line
+            yield line
 
     while True:
         try:
             for cells in csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=padded):
-                spans_lines = len(taken) > 1 and not headers.fits(cells, width)
-                if spans_lines and len(_cells(taken[1], delimiter)) == width:
+                if len(taken) == 1:
+                    yield number, cells, taken.pop()
+                    number += 1
+                    continue
+                if not headers.fits(cells, width) and len(_cells(taken[1], delimiter)) == width:
                     raise csv.Error  # its second line is a row of its own
-                yield number, cells, "".join(taken)
+                # The same text, whichever line ending the file was saved with.
+                yield number, [cell.replace("\r\n", "\n") for cell in cells], "".join(taken)
                 number += len(taken)
                 taken.clear()
             return

@@ -36,8 +36,8 @@ class Reading:
         return self._timeline.sorter.batches()
 
     def for_service(self) -> Iterator[list[Event]]:
-        """The same batches, for a service that may hold reviews later than any time that was made up here."""
-        return map(self._timeline.with_deletions_due, self)
+        """The same batches, for a service that may hold events later than any time that was made up here."""
+        return map(self._timeline.left_to_the_log, self)
 
 
 def read(path: Path, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 (it is frozen)

@@ -17,12 +17,15 @@ class Timeline:
         self._timed = self._untimed = self._untimed_items = 0
         # Pairs whose last row is a deletion with no time, and the time that it got.
         self._deleted: dict[tuple[str, str], float] = {}
+        self._timed_items: set[str] = set()
 
     def add(self, event: Event) -> None:
         if event.time is not None:
             time = event.time + 0.0  # or -0.0 would sort last
             self.sorter.add(event, time)
             self._timed += 1
+            if type(event) is Item:
+                self._timed_items.add(event.item)
         elif type(event) is Item:
             event.time = CATALOGUE_TIME
             self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
@@ -45,12 +48,17 @@ class Timeline:
         if time > self._latest:
             self._latest = time
 
-    def with_deletions_due(self, batch: list[Event]) -> list[Event]:
-        """Leaves it to the log to time those deletions: one dated in the past would spare a later review."""
-        for event in batch if self._deleted else ():
-            if type(event) is DeleteReview and self._deleted.get((event.user, event.item)) == event.time:
+    def left_to_the_log(self, batch: list[Event]) -> list[Event]:
+        """Takes back made-up times that would let what a service holds override a deletion or a catalogue."""
+        for event in batch if self._deleted or self._untimed_items else ():
+            if self._is_last_word(event):
                 event.time = None
         return batch
+
+    def _is_last_word(self, event: Event) -> bool:
+        if type(event) is DeleteReview:
+            return self._deleted.get((event.user, event.item)) == event.time
+        return type(event) is Item and event.item not in self._timed_items
 
     def notes(self) -> list[str]:
         if self._untimed and self._timed:

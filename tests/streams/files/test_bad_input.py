@@ -41,6 +41,10 @@ def test_two_stray_quotes_do_not_swallow_the_rows_between(load):
     assert [event.user for event in events] == ["b", "c"]
 
 
+def test_a_line_break_in_a_cell_does_not_depend_on_the_line_ending(load):
+    assert load('user,item,text\r\na,i,"Two\r\nlines"\r\n')[0][0].text == "Two\nlines"
+
+
 def test_a_tsv_may_hold_bare_quotes(load):
     events, _ = load('user\titem\ttext\na\ti\t"Good" amp\nb\ti\t"Open\nc\ti\tx\n')
     assert [event.text for event in events] == ['"Good" amp', '"Open', "x"]

@@ -72,3 +72,11 @@ def test_a_service_dates_the_deletions_that_have_no_time(tmp_path):
     ((final, overridden, review),) = read(path).for_service()
     assert final == DeleteReview("a", "i", None)
     assert overridden.time < review.time
+
+
+def test_a_service_dates_a_catalogue_but_not_what_the_file_overrides(tmp_path):
+    path = tmp_path / "events.jsonl"
+    rows = [{"item": "a"}, {"item": "b"}, {"item": "b", "time": 7}]
+    path.write_bytes(_lines([row | {"type": "item"} for row in rows]))
+    (events,) = read(path).for_service()
+    assert [(event.item, event.time) for event in events] == [("a", None), ("b", 0), ("b", 7)]
