@@ -17,13 +17,8 @@ from reviewcore.errors import BadInput
 
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
 _MOVIELENS_RATINGS = ("ratings.csv", "ratings.dat", "u.data")
-_DAMAGE: tuple[type[Exception], ...] = (
-    EOFError,
-    igzip.BadGzipFile,
-    isal_zlib.error,
-    zlib.error,
-    zipfile.BadZipFile,
-)
+_BAD_DEFLATE = cast(type[Exception], isal_zlib.error)  # its stub declares an instance
+_DAMAGE = (EOFError, igzip.BadGzipFile, _BAD_DEFLATE, zlib.error, zipfile.BadZipFile)
 
 
 @contextmanager

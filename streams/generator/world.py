@@ -1,5 +1,6 @@
 """Who takes what, and what they think of it. Traits are hashed, so no table grows with the shop."""
 
+import math
 from enum import IntEnum, auto
 
 import numpy as np
@@ -95,7 +96,7 @@ class World:
 
     def _spread(self, trait: _Trait, numbers: Integers) -> Floats:
         """Mean 0 and variance 1."""
-        return (self._uniform(trait, numbers) - 0.5) * np.sqrt(12.0)
+        return (self._uniform(trait, numbers) - 0.5) * math.sqrt(12)
 
     def _uniform(self, trait: _Trait, numbers: Integers) -> Floats:
         return np.asarray((mixed(numbers.astype(np.uint64) + self._salts[trait]) >> np.uint64(11)) / 2.0**53)

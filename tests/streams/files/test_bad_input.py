@@ -106,6 +106,7 @@ def two_files():
     [
         (lambda: gzip.compress(CSV.encode())[:-20], "cut off"),
         (lambda: gzip.compress(CSV.encode())[:-8] + bytes(8), "damaged"),
+        (lambda: gzip.compress(CSV.encode())[:10] + b"\xff" * 99, "damaged"),
         (lambda: two_files()[:-30], "cut off"),
         (lambda: b"PAR1" + bytes(50), "cut off"),
         (lambda: f"[{GOOD},{GOOD}", "cut off"),
