@@ -67,7 +67,7 @@ def complete(
 
 def _means(owners: NDArray[np.int64], values: Stars, size: int) -> Stars:
     counts = np.bincount(owners, minlength=size)
-    return np.where(counts > 0, np.bincount(owners, values, size) / counts.clip(1), values.mean())
+    return np.asarray(np.where(counts, np.bincount(owners, values, size) / counts.clip(1), values.mean()))
 
 
 def _truncated(matrix: LinearOperator, rng: np.random.Generator) -> tuple[Stars, Stars]:

@@ -29,7 +29,6 @@ ABLATIONS: dict[str, dict[str, dict[str, object]]] = {
         "no-neighbours": {"alpha": 0.0},
     },
 }
-THREADS = 2
 
 
 def trained(split: Split, kind: str, ablation: str | None = None) -> "Tower":
@@ -37,7 +36,7 @@ def trained(split: Split, kind: str, ablation: str | None = None) -> "Tower":
 
     settings = split.settings.towers
     changed = getattr(settings, kind).model_copy(update=ABLATIONS[kind][ablation] if ablation else {})
-    settings, budget = settings.model_copy(update={kind: changed}), Budget(split.steps, None, THREADS)
+    settings, budget = settings.model_copy(update={kind: changed}), Budget(split.steps)
     return train(kind, split.frame, split.text, settings, budget=budget, causal=False, seed=split.seed)
 
 

@@ -79,11 +79,15 @@ class Adlrp(Network):
         self.cnns = nn.ModuleList(convolutions(own, self.aspects, dimensions) for _ in self.sides)
         self.standardisers = nn.ModuleList(Standardiser(own.factors) for _ in self.sides)
         self.text_bias = nn.Parameter(torch.zeros(len(self.sides), own.factors, 1))
-        self.scales = nn.Parameter(torch.zeros(own.factors))
+        self.scales = nn.Parameter(torch.zeros(own.factors))  # idle where only one side is read
 
     def wake(self) -> None:
         nn.init.constant_(self.scales, 0.1)
         nn.init.normal_(self.text_bias, std=0.01)
+
+    def shrink(self, share: float) -> None:
+        for weight in (self.offset, self.scales, self.text_bias):
+            weight.mul_(share)
 
     def read(self, texts: Texts) -> Tensor:
         """[review, sentence, (FACTS, summed feature words, state of the sentence-level GRU)]"""
@@ -109,7 +113,7 @@ class Adlrp(Network):
             return functional.pad(bias, (0, len(self.scales)))
         place = self.sides.index(side)
         sentences = functional.embedding(view.document, table.flatten(1)).view(len(bias), -1, table.shape[2])
-        facts, features, states = sentences.split([FACTS, self.size, self.size], -1)
+        facts, features, states = torch.split(sentences, [FACTS, self.size, self.size], -1)
         membership, intensities = self._by_aspect(facts)
         by_aspect = membership @ features / self._length(facts)
         if self.levels:

@@ -1,6 +1,5 @@
 """Gradient descent within a budget, keeping the weights that did best on the validation pairs."""
 
-import copy
 import itertools
 import time
 from collections.abc import Iterator
@@ -10,15 +9,15 @@ import numpy as np
 import torch
 
 from trainers.towers.bias import HIDDEN_SHARE
-from trainers.towers.examples import Batches, Examples
-from trainers.towers.history import Rows
+from trainers.towers.examples import BATCH, Batches, Examples
+from trainers.towers.history import Floats, Rows
 from trainers.towers.network import Network
+from trainers.towers.validation import Best
 
-BATCH = 256
 READ_AGAIN = 256
 PRETRAINING_STEPS = 30
 CHECK_EVERY = 30
-PATIENCE = 4
+PATIENCE = 3
 L2 = 1e-4
 
 
@@ -31,32 +30,10 @@ class Budget:
     threads: int = 1
 
 
-class Best:
-    """The weights with the least validation error so far."""
-
-    def __init__(self, network: Network, batches: Batches, pairs: Rows) -> None:
-        self._network, self._batches, self._pairs = network, batches, pairs
-        self.error, self.step, self.seconds = np.inf, 0, 0.0
-        self.weights = copy.deepcopy(network.state_dict())
-
-    @torch.no_grad()
-    def check(self, step: int) -> bool:
-        started = time.monotonic()
-        self._network.eval()
-        self._batches.forget()
-        parts = np.array_split(self._pairs, -(-len(self._pairs) // BATCH))
-        errors = [float(self._batches.of(part).squared_error(self._network)) for part in parts]
-        error = float(np.average(errors, weights=[len(part) for part in parts]))
-        self.seconds = time.monotonic() - started
-        if better := error < self.error:  # never so for NaN
-            self.error, self.step, self.weights = error, step, copy.deepcopy(self._network.state_dict())
-        return better
-
-
 def descend(
     network: Network,
     examples: Examples,
-    bias_error: float,
+    bias_scores: Floats,
     *,
     warm: dict[str, torch.Tensor],
     learning_rate: float,
@@ -64,10 +41,10 @@ def descend(
     deadline: float,
     rng: np.random.Generator,
 ) -> dict[str, float]:
-    """`network` comes as its bias terms alone, with `bias_error`, and stays so if nothing does better."""
+    """`network` comes as its bias terms alone, with `bias_scores` for the validation pairs."""
     batches = Batches(examples, network, rng)
-    best = Best(network, batches, examples.rated(validation=True))
-    best.error = bias_error
+    validation = examples.rated(validation=True)
+    best = Best(network, batches, validation, examples.stars(validation), bias_scores)
     network.wake()
     if warm:
         network.load_state_dict(warm, strict=False)
@@ -86,19 +63,19 @@ def descend(
         else:
             batch = batches.of(pairs, READ_AGAIN)
             shown = batch.stars.new_tensor(rng.random((2, len(pairs), 1)) > HIDDEN_SHARE)
-            loss, unchecked = batch.squared_error(network, shown), unchecked + 1
+            loss = (batch.predicted(network, shown) - batch.stars).square().mean()
+            unchecked += 1
         optimiser.zero_grad()
         size = sum(weight.square().sum() for name, weight in network.head().items() if name != "offset")
-        (loss + L2 * size).backward()
+        torch.autograd.backward(loss + L2 * size)
         optimiser.step()
         step += 1
         if unchecked == interval:
             failures, unchecked = 0 if best.check(step) else failures + 1, 0
     if unchecked:
         best.check(step)
-    network.load_state_dict(best.weights)
-    network.eval()
-    return {"validation_mse": best.error, "steps": step, "best_step": best.step}
+    best.restore()
+    return {"validation_mse": best.error, "steps": step, "best_step": best.step, "trust": best.trust}
 
 
 def _shuffled(rows: Rows, rng: np.random.Generator) -> Iterator[Rows]:

@@ -12,6 +12,8 @@ from trainers.towers.inputs import Lookup, Seen, Wanted, read
 from trainers.towers.network import Network, View
 from trainers.towers.passages import Passages
 
+BATCH = 256
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -24,7 +26,7 @@ class Examples:
 
     def rated(self, validation: bool) -> Rows:
         rows = np.flatnonzero(self.lookup.ratings.rated)
-        return rows[(rows >= self.known) == validation]
+        return rows[rows >= self.known] if validation else rows[rows < self.known]
 
     def stars(self, rows: Rows) -> Floats:
         return self.lookup.ratings.stars[rows]
@@ -46,9 +48,9 @@ class Batch:
     def encodings(self, network: Network) -> Tensor:
         return torch.stack([network.encode(side, self.table, view) for side, view in enumerate(self.views)])
 
-    def squared_error(self, network: Network, shown: Tensor | float = 1.0) -> Tensor:
-        predicted = heads.HEADS[network.kind](torch, network.head(), self.encodings(network) * shown)
-        return torch.nn.functional.mse_loss(predicted, self.stars)
+    def predicted(self, network: Network, shown: Tensor | float = 1.0) -> Tensor:
+        stars: Tensor = heads.HEADS[network.kind](torch, network.head(), self.encodings(network) * shown)
+        return stars
 
 
 class Batches:

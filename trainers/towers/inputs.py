@@ -62,7 +62,7 @@ class Wanted:
         for part in seen:
             used[part.document + 1] = used[part.pool_documents + 1] = True
         self.reviews = np.flatnonzero(used) - 1
-        self._places = used.cumsum() - 1
+        self._places: Rows = used.cumsum() - 1
 
     def places(self, reviews: Rows) -> Rows:
         return self._places[reviews + 1]

@@ -1,6 +1,8 @@
 """What the two networks share: word vectors, bias terms and the verbs that training uses."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import ClassVar, NamedTuple
 
 import torch
@@ -12,6 +14,17 @@ from trainers.towers.ratings import STATISTICS
 
 DROPOUT = 0.1
 SPREAD = 0.3
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Torch's threads spin while they wait, so on busy cores two are many times slower than one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 class Texts(NamedTuple):
@@ -79,6 +92,10 @@ class Network(nn.Module, ABC):
     @abstractmethod
     def wake(self) -> None:
         """A new network is exactly its bias terms. This moves it off that saddle, so that it can learn."""
+
+    @abstractmethod
+    def shrink(self, share: float) -> None:
+        """Multiplies all that the network adds to the bias terms' score."""
 
     @abstractmethod
     def read(self, texts: Texts) -> Tensor:

@@ -76,4 +76,4 @@ class Passages:
 def _places(groups: Rows) -> Rows:
     """Each member's place in its group, where the groups are sorted."""
     counts = np.bincount(groups)
-    return np.arange(len(groups)) - np.repeat(counts.cumsum() - counts, counts)
+    return np.asarray(np.arange(len(groups)) - np.repeat(counts.cumsum() - counts, counts))

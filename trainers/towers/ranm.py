@@ -57,6 +57,11 @@ class Ranm(Network):
     def wake(self) -> None:
         nn.init.normal_(self.factors, std=0.1)
 
+    def shrink(self, share: float) -> None:
+        self.offset.mul_(share)
+        self.linear.mul_(share)
+        self.factors.mul_(share**0.5)
+
     def read(self, texts: Texts) -> Tensor:
         """[review, (whether it has words, its features after max pooling)]"""
         tokens = texts.tokens.flatten(1)

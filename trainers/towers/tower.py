@@ -16,7 +16,7 @@ from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
 from trainers.towers.history import NONE, SIDES, Side, Sight
 from trainers.towers.inputs import Lookup, Wanted, read
-from trainers.towers.network import Network
+from trainers.towers.network import Network, torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
 from trainers.towers.ratings import Ratings
@@ -82,6 +82,7 @@ class Tower:
         return Lookup(ratings, clusters, self.settings.document_reviews)
 
     @torch.no_grad()
+    @torch_threads(1)
     def encode(
         self, side: Side, ids: Sequence[str], reviews: pl.DataFrame, text: TextModel
     ) -> NDArray[np.float16]:

@@ -1,10 +1,8 @@
 """Trains a tower on a frame of reviews."""
 
-import contextlib
 import dataclasses
 import math
 import time
-from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
@@ -19,7 +17,8 @@ from trainers.towers.bias import fit_bias
 from trainers.towers.descent import Budget, descend
 from trainers.towers.examples import Examples
 from trainers.towers.heads import to_stars
-from trainers.towers.history import SIDES, Sight
+from trainers.towers.history import SIDES, Floats, Sight
+from trainers.towers.network import torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
 from trainers.towers.ratings import Ratings
@@ -52,15 +51,16 @@ def train(
     """
     deadline = time.monotonic() + (math.inf if budget.seconds is None else budget.seconds)
     rng = np.random.default_rng(seed)
-    with _limited(budget.threads, seed):
+    with threadpool_limits(budget.threads), torch_threads(budget.threads), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
         tower, examples = prepare(kind, reviews, text, settings, causal, rng)
-        metrics = _fit_bias_terms(tower, examples)
+        scores, metrics = _fit_bias_terms(tower, examples)
         warm = _inherited(previous, tower) if previous else {}
         tower.network.to("cuda" if budget.seconds is not None and torch.cuda.is_available() else "cpu")
         metrics |= descend(
             tower.network,
             examples,
-            metrics["bias_terms_mse"],
+            scores,
             warm=warm,
             learning_rate=settings.learning_rate,
             steps=budget.steps,
@@ -115,7 +115,8 @@ def _arranged(reviews: pl.DataFrame, causal: bool, rng: np.random.Generator) -> 
     return reviews[np.argsort(held_out, kind="stable")], len(reviews) - count
 
 
-def _fit_bias_terms(tower: Tower, examples: Examples) -> dict[str, float]:
+def _fit_bias_terms(tower: Tower, examples: Examples) -> tuple[Floats, dict[str, float]]:
+    """Gives their scores for the validation pairs, and their error beside a plain bias model's."""
     plain = dataclasses.replace(examples, lookup=dataclasses.replace(examples.lookup, clusters=None))
     training, validation = examples.rated(validation=False), examples.rated(validation=True)
     users, items = map(plain.statistics, plain.see(training))
@@ -124,15 +125,15 @@ def _fit_bias_terms(tower: Tower, examples: Examples) -> dict[str, float]:
     tower.network.bias_weights.copy_(torch.as_tensor(weights))
 
     users, items = map(plain.statistics, plain.see(validation))
-    fitted = to_stars(np, intercept + users @ weights[0] + items @ weights[1])
+    scores = intercept + users @ weights[0] + items @ weights[1]
     ratings, sight = examples.lookup.ratings, Sight.of_pairs(validation, examples.known, examples.causal)
     leans = [ratings.lean(side, ratings.histories[side].owners[validation], sight) for side in SIDES]
     stars = examples.stars(validation)
-    return {
+    return scores, {
         "training_pairs": len(training),
         "validation_pairs": len(validation),
         "bias_mse": float(np.mean((np.clip(tower.mean + leans[0] + leans[1], 1, 5) - stars) ** 2)),
-        "bias_terms_mse": float(np.mean((fitted - stars) ** 2)),
+        "bias_terms_mse": float(np.mean((to_stars(np, scores) - stars) ** 2)),
     }
 
 
@@ -147,7 +148,7 @@ def _inherited(previous: Tower, tower: Tower) -> dict[str, torch.Tensor]:
     old_vectors, new_vectors = old.pop("vectors.weight").numpy(), new.pop("vectors.weight").numpy()
     same_shapes = {name: old[name].shape for name in old} == {name: new[name].shape for name in new}
     same_design = getattr(previous.settings, tower.kind) == getattr(tower.settings, tower.kind)
-    if previous.metrics["validation_mse"] >= previous.metrics["bias_terms_mse"]:
+    if not previous.metrics["trust"]:
         return {}  # it is its bias terms alone
     if not (same_shapes and same_design and old_vectors.shape[1] == new_vectors.shape[1]):
         return {}
@@ -155,16 +156,3 @@ def _inherited(previous: Tower, tower: Tower) -> dict[str, torch.Tensor]:
     return old | {
         "vectors.weight": torch.as_tensor(with_known(new_vectors, here + 1, old_vectors[there + 1]))
     }
-
-
-@contextlib.contextmanager
-def _limited(threads: int, seed: int) -> Iterator[None]:
-    """Seeds Torch and limits the threads, and puts both back afterwards."""
-    before = torch.get_num_threads()
-    with threadpool_limits(threads), torch.random.fork_rng(devices=[]):
-        torch.set_num_threads(threads)
-        torch.default_generator.manual_seed(seed)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(before)

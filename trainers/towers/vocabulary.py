@@ -62,14 +62,14 @@ def _learned(tokens: Rows, size: int, seed: int) -> Floats:
 
 
 def _read_glove(path: Path, vocabulary: Sequence[str]) -> tuple[Rows, Floats]:
-    wanted = pl.DataFrame({"column_1": vocabulary}, {"column_1": pl.String}).with_row_index("token", 1)
+    wanted = pl.DataFrame({"word": vocabulary}, {"word": pl.String}).with_row_index("token", 1)
     try:
         table = pl.scan_csv(
             path, has_header=False, separator=" ", quote_char=None, infer_schema=False, encoding="utf8-lossy"
         )
-        table = table.rename({table.collect_schema().names()[0]: "column_1"})
-        found = table.join(wanted.lazy(), on="column_1").sort("token").collect()
-        vectors = found.drop("column_1", "token").cast(pl.Float32).to_numpy()
+        table = table.rename({table.collect_schema().names()[0]: "word"})
+        found = table.join(wanted.lazy(), on="word").sort("token").collect()
+        vectors = found.drop("word", "token").cast(pl.Float32).to_numpy()
     except (pl.exceptions.PolarsError, OSError) as error:
         cause = str(error).splitlines()[0]
         raise BadInput(f"{path} is not in GloVe's format, a word and its numbers a line: {cause}") from None

@@ -1,0 +1,89 @@
+"""The towers on Musical Instruments: their speed, and what a leak of the test review would seem to gain.
+
+python benchmarks/towers.py [speed] [leak]
+"""
+
+import dataclasses
+import os
+import sys
+import time
+import timeit
+from functools import partial
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import torch
+
+from reviewcore.settings import Settings
+from streams.files import read
+from trainers.evaluation import baselines, neural
+from trainers.evaluation.splits import Split, as_frame, final_reviews
+from trainers.towers import heads
+from trainers.towers.examples import Batches, Examples
+from trainers.towers.inputs import Lookup
+from trainers.towers.passages import Passages, openings, words_of
+from trainers.towers.ratings import Ratings
+from trainers.towers.training import Budget
+
+DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data"))
+FILE = DATA / "Musical_instruments_reviews.csv.zip"
+
+
+def speed(reviews):
+    split, _ = Split.of(reviews, 0.8, Settings(), 0, Budget().steps)
+    ids, text = split.frame["user"].unique().to_list(), split.text
+    for kind in heads.KINDS:
+        started, used = time.perf_counter(), time.process_time()
+        tower = neural.trained(split, kind)
+        wall, cpu = time.perf_counter() - started, time.process_time() - used
+        print(f"{kind}: {tower.metrics['steps']} steps in {wall:.1f} s ({cpu:.1f} s of CPU)")
+        encode = partial(tower.encode, "user", ids, split.frame, text)
+        seconds = min(timeit.repeat(encode, number=1, repeat=3))
+        print(f"  encodes {len(ids) / seconds:,.0f} users/s, or {len(split.frame) / seconds:,.0f} reviews/s")
+        for count in (1, 4_000):
+            rows = np.resize(encode(), (count, tower.network.width))
+            seconds = min(
+                timeit.repeat(partial(heads.predict, kind, tower.head, rows, rows), number=1, repeat=50)
+            )
+            print(f"  the head takes {seconds * 1000:.3f} ms for {count:,} pairs")
+
+
+def leak(reviews):
+    honest_see = Lookup.see
+
+    def see_own_review(self, side, owners, sight):
+        seen = honest_see(self, side, owners, sight)
+        return dataclasses.replace(seen, document=np.column_stack([seen.document[:, 1:], sight.without]))
+
+    split, stars = Split.of(reviews, 0.8, Settings(), 0, Budget().steps)
+    whole = {(review.user, review.item): review for review in reviews}
+    frame = pl.concat([split.frame, as_frame([whole[review.user, review.item] for review in split.test])])
+    known, documents = len(split.frame), openings(frame["words"])
+    print(f"bias: MSE {np.mean((baselines.bias(split).clip(1, 5) - stars) ** 2):.3f}")
+    for kind in heads.KINDS:
+        honest = neural.tower(split, kind)
+        with mock.patch.object(Lookup, "see", see_own_review):
+            tower = neural.trained(split, kind)
+            passages = Passages.of(documents, words_of(documents), tower.vocabulary, split.text)
+            examples = Examples(
+                tower.lookup(Ratings(frame, tower.mean, known, False)), passages, known, False
+            )
+            with torch.no_grad():
+                batch = Batches(examples, tower.network, np.random.default_rng(0)).of(
+                    np.arange(known, len(frame))
+                )
+                leaked = batch.predicted(tower.network).numpy()
+        before, after = (np.mean((predicted - stars) ** 2) for predicted in (honest, leaked))
+        print(
+            f"{kind}: MSE {before:.3f}, and {after:.3f} (RMSE {after**0.5:.3f}) with the test review's text"
+        )
+
+
+if __name__ == "__main__":
+    if FILE.exists():
+        for part in sys.argv[1:] or ["speed", "leak"]:
+            {"speed": speed, "leak": leak}[part](final_reviews(read(FILE)))
+    else:
+        print(f"skipped: {FILE.name} is absent; set REVIEW_DATA to the folder that holds it")

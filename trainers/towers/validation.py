@@ -1,0 +1,61 @@
+"""Keeps the weights that did best on the validation pairs, trusted as far as those pairs bear them out."""
+
+import copy
+import time
+
+import numpy as np
+import torch
+
+from trainers.towers.examples import BATCH, Batches
+from trainers.towers.heads import to_stars
+from trainers.towers.history import Floats, Rows
+from trainers.towers.network import Network
+
+# The prior's precision for the trust in a network: it keeps a lucky validation from being believed.
+DOUBT = 4.0
+
+
+class Best:
+    """Starts from a network that is its bias terms alone, whose scores for `pairs` are `scores`."""
+
+    def __init__(
+        self, network: Network, batches: Batches, pairs: Rows, stars: Floats, scores: Floats
+    ) -> None:
+        self._network, self._batches, self._pairs = network, batches, pairs
+        self._stars, self._scores = stars, scores
+        self._weights = copy.deepcopy(network.state_dict())
+        self.error, self.step, self.trust = self._error(scores), 0, 0.0
+        self.seconds = 0.0  # that a check takes
+
+    def check(self, step: int) -> bool:
+        started = time.monotonic()
+        predicted, plain = self._predict(), to_stars(np, self._scores)
+        self.seconds = time.monotonic() - started
+        added, missed = predicted - plain, self._stars - plain
+        trust = float(np.clip(added @ missed / (added @ added + DOUBT * np.mean(missed**2)), 0, 1))
+        scores = np.arctanh(np.clip((predicted - 3) / 2, -0.999999, 0.999999))
+        error = self._error(self._scores + trust * (scores - self._scores))
+        if better := trust > 0 and error < self.error:  # never so for NaN
+            self.error, self.step, self.trust = error, step, trust
+            self._weights = copy.deepcopy(self._network.state_dict())
+        return better
+
+    @torch.no_grad()
+    def restore(self) -> None:
+        self._network.eval().load_state_dict(self._weights)
+        self._network.shrink(self.trust)
+
+    @torch.no_grad()
+    def _predict(self) -> Floats:
+        self._network.eval()
+        self._batches.forget()
+        parts = np.array_split(self._pairs, -(-len(self._pairs) // BATCH))
+        return (
+            torch.cat([self._batches.of(part).predicted(self._network) for part in parts])
+            .double()
+            .cpu()
+            .numpy()
+        )
+
+    def _error(self, scores: Floats) -> float:
+        return float(np.mean((to_stars(np, scores) - self._stars) ** 2))
