@@ -10,7 +10,7 @@ import filelock
 import msgspec
 
 from reviewcore.archive import Archive
-from reviewcore.errors import BadInput, check_format
+from reviewcore.errors import BadInput, Unavailable, check_format
 from reviewcore.files import written_whole
 from reviewcore.head import Checkpoint, Head
 from reviewcore.log import Log, source_of
@@ -18,11 +18,12 @@ from reviewcore.outbox import Outgoing
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from reviewcore.store import Store
-from streams.admin.checks import backends, existing_archive, learner_runs
+from streams.admin.checks import backends, existing_archive, learner_runs, service_runs
 from streams.admin.rebuild import clear, read_through, refill, without_learner
 
 FORMAT = 1
 MANIFEST = "backup.json"
+LEARNING_SECONDS = 300
 
 
 def backup(settings: Settings, target: Path) -> Checkpoint:
@@ -31,7 +32,7 @@ def backup(settings: Settings, target: Path) -> Checkpoint:
     if target.exists() and any(target.iterdir()):
         raise BadInput(f"{target} is not empty: a backup needs a new folder")
     with backends(settings) as (log, store):
-        if not _is_learned(log, store) and settings.embedded:
+        if not _is_learned(settings, log, store) and settings.embedded:
             raise BadInput(
                 f"some events are not learned yet: start the service, or copy all of {settings.data_dir}"
             )
@@ -83,7 +84,7 @@ def _without_writer(archive: Archive) -> Iterator[None]:
         raise BadInput("a writer is running: stop it first") from None
 
 
-def _is_learned(log: Log, store: Store) -> bool:
+def _is_learned(settings: Settings, log: Log, store: Store) -> bool:
     """Waits for what the log holds now, as long as a learner is at work."""
     identity = log.identity("reviews")
     spans = enumerate(log.spans("reviews"))
@@ -93,9 +94,13 @@ def _is_learned(log: Log, store: Store) -> bool:
         sources = Head.read(store).checkpoint.sources
         return all(sources.get(source, (0, 0)) >= (end, 0) for source, end in ends.items())
 
+    deadline = time.monotonic() + LEARNING_SECONDS
     while not reached():
-        if not learner_runs(store):
+        if not (service_runs(settings) or learner_runs(store)):
             return reached()
+        if time.monotonic() > deadline:
+            raise Unavailable("the learner has not caught up with the log: try again once `pending` is low")
+        time.sleep(0.1)
     return True
 
 

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 from features.feast.repo import uses_redis
 from reviewcore.archive import Archive
-from reviewcore.backends import STORE_FILE, open_log, open_store
-from reviewcore.errors import BadInput
+from reviewcore.backends import STORE_FILE, holding_data_dir, open_log, open_store
+from reviewcore.errors import BadInput, ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.progress import BEAT_SECONDS, heartbeats
 from reviewcore.settings import Settings
@@ -35,6 +35,15 @@ def backends(settings: Settings) -> Iterator[tuple[Log, Store]]:
         )
     with closing(open_store(settings)) as store, closing(open_log(settings)) as log:
         yield log, store
+
+
+def service_runs(settings: Settings) -> bool:
+    """Whether `up` holds the data folder. It does so before its learner has loaded."""
+    try:
+        with holding_data_dir(settings):
+            return False
+    except ReviewstreamError:
+        return True
 
 
 def learner_runs(store: Store) -> bool:

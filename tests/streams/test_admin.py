@@ -192,9 +192,13 @@ def test_a_backup_holds_the_outbox_and_no_erased_user(shop, events, tmp_path):
     assert len(list((tmp_path / "new" / "models").rglob("*.safetensors"))) == 1
 
 
-def test_a_service_that_has_archived_nothing_yet_can_be_backed_up(shop, events, tmp_path):
-    shop.learn(events[:50], write=False)
-    assert backup(shop.settings, tmp_path / "backup").sequence == 50
+def test_a_backup_waits_for_a_service_that_has_only_just_started(shop, events, tmp_path):
+    send_events(shop.log, events[:50])
+    learner = threading.Timer(0.3, shop.learn, kwargs={"write": False})
+    learner.start()
+    with holding_data_dir(shop.settings):
+        assert backup(shop.settings, tmp_path / "backup").sequence == 50
+    learner.join()
 
 
 def test_backup_and_restore_overwrite_nothing(shop, events, tmp_path):
