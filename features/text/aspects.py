@@ -22,15 +22,17 @@ class Topics:
         self.stems = scan(words).stems.copy()
         self._rows = Lookup(self.stems)
         self._evidence = np.log(lifts(counts))
+        # Among few aspects no word can stand out as far.
+        self._least = min(LEAST_EVIDENCE, 0.6 * float(np.log(len(names))) - 0.1)
         tops = np.argsort(-relevance(counts), axis=0, kind="stable")[:FEATURE_WORDS].T
         self.aspects = [
             Aspect(name, [words[row] for row in tops[aspect] if counts[row, aspect]])
             for aspect, name in enumerate(names)
         ]
 
-    def assign(self, stems: Codes, bounds: Indices) -> Labels:
-        """The aspect of each run of words."""
-        return _likeliest(self._rows(stems), bounds, self._evidence)
+    def assign(self, stems: Codes, bounds: Indices) -> tuple[Labels, Floats]:
+        """The aspect of each run of words, and its lead in log-odds over the next best."""
+        return _likeliest(self._rows(stems), bounds, self._evidence, self._least)
 
 
 def lifts(counts: Floats) -> Floats:
@@ -46,8 +48,8 @@ def relevance(counts: Floats) -> Floats:
 
 
 @compiled
-def _likeliest(rows: Indices, bounds: Indices, evidence: Floats) -> Labels:
-    topics = np.empty(len(bounds) - 1, np.int8)
+def _likeliest(rows: Indices, bounds: Indices, evidence: Floats, least: float) -> tuple[Labels, Floats]:
+    topics, leads = np.empty(len(bounds) - 1, np.int8), np.empty(len(bounds) - 1, np.float32)
     known, sums = np.empty(len(rows) + 1, np.uint32), np.empty(evidence.shape[1], np.float32)
     for run in range(len(topics)):
         count = 0
@@ -58,9 +60,10 @@ def _likeliest(rows: Indices, bounds: Indices, evidence: Floats) -> Labels:
         for at in range(count):
             for topic in range(len(sums)):
                 sums[topic] += evidence[known[at], topic]
-        best, chosen = np.float32(LEAST_EVIDENCE), -1
+        best = second = np.float32(least if count else 0)
+        chosen = -1
         for topic in range(len(sums)):
             chosen = topic if sums[topic] > best else chosen
-            best = max(best, sums[topic])
-        topics[run] = chosen
-    return topics
+            best, second = max(best, sums[topic]), max(second, min(best, sums[topic]))
+        topics[run], leads[run] = chosen, best - second
+    return topics, leads

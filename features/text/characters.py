@@ -7,7 +7,8 @@ from html.entities import name2codepoint
 import numpy as np
 from numpy.typing import NDArray
 
-# A table entry is a kind, shifted by KIND_SHIFT, above the folded character. Kinds before SPACE may be in a word.
+# A table entry is a kind, shifted by KIND_SHIFT, above the folded character.
+# The kinds before SPACE may be part of a word.
 LETTER, DIGIT, SILENT, MARKUP, SPACE, PAUSE, STOP, BREAK, ALONE = range(9)
 KIND_SHIFT = 24
 CODE_MASK = (1 << KIND_SHIFT) - 1

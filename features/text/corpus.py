@@ -16,6 +16,7 @@ LONGEST_DOCUMENT = 1_200  # characters
 FEWEST_REVIEWS = 5
 MOST_WORDS = 3_000
 LONGEST_WORD = 24
+COMMON = 0.005  # a share of all topic words
 
 
 class Corpus(NamedTuple):
@@ -26,13 +27,24 @@ class Corpus(NamedTuple):
     first_words: Indices
     first_sentences: Indices
 
+    @property
+    def heeded(self) -> Floats:
+        """1 for most words, and less for those that are everywhere and would draw sentences together."""
+        uses = np.bincount(self.words, minlength=len(self.stems)) + 1
+        common = len(self.words) * max(COMMON, 3 / len(self.stems))
+        return np.sqrt(np.minimum(common / uses, 1)).astype(np.float32)
+
 
 def corpus_of(documents: Sequence[str], lexicon: Lexicon, wanted: Sequence[str]) -> Corpus:
     """The `wanted` words are in the vocabulary however rare they are."""
     text = scan(list(dict.fromkeys(document[:LONGEST_DOCUMENT] for document in documents)))
     roles = lexicon.read(text).roles
     spellings = _spellings(text, np.flatnonzero(roles & NO_TOPIC == 0))
-    spellings |= dict(zip(scan(wanted).stems.tolist(), scan(wanted).words(), strict=True))
+    extra = scan(wanted)
+    spellings |= dict(zip(extra.stems.tolist(), extra.words(), strict=True))
+    # A model stores spellings alone, so each must read back as its stem.
+    sound = set(scan(list(spellings.values())).stems.tolist())
+    spellings = {stem: word for stem, word in spellings.items() if stem in sound}
     stems = np.array(list(spellings), np.uint32)
     rows = Lookup(stems)(text.stems)
     places = np.flatnonzero(rows < len(stems))
@@ -51,7 +63,7 @@ def _spellings(text: Scan, places: Indices) -> dict[int, str]:
     stems = stems[counts >= FEWEST_REVIEWS]
     rows = Lookup(stems)(text.stems[places]).astype(np.int64)
     places, rows = places[rows < len(stems)], rows[rows < len(stems)]
-    owners = np.repeat(np.arange(len(text.first_sentences) - 1), np.diff(text.document_bounds))[places]
+    owners = text.owners[places].astype(np.int64)
     pairs = np.sort(owners * len(stems) + rows)
     reviews = np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % len(stems), minlength=len(stems))
 
@@ -63,17 +75,18 @@ def _spellings(text: Scan, places: Indices) -> dict[int, str]:
     if inner[names].sum() < 0.25 * inner.sum():
         reviews[names] = 0
 
-    plural = text.hashes[places] != text.stems[places]
-    usual = plural == (np.bincount(rows, plural - 0.5, len(stems)) > 0)[rows]
-    examples = np.zeros(len(stems), np.int64)
-    examples[rows[usual]] = places[usual]
+    _, firsts, uses = np.unique(text.hashes[places], return_index=True, return_counts=True)
+    firsts = firsts[np.lexsort((-uses, rows[firsts]))]
+    examples = places[firsts[np.diff(rows[firsts], prepend=-1) > 0]]
     kept = np.argsort(-reviews, kind="stable")[: min(MOST_WORDS, (reviews >= FEWEST_REVIEWS).sum())]
     spelled = text.words_at(examples[kept])
     # Lone characters are words where much of the text is Chinese or the like, and otherwise debris.
     lone = reviews[kept] @ np.array([len(word) == 1 for word in spelled], int) > 0.2 * reviews[kept].sum()
-    return {
-        stem: word
-        for stem, word in zip(stems[kept].tolist(), spelled, strict=True)
-        if (word.isalpha() or (len(word) > 1 and not word.isascii()))
-        and (3 if word.isascii() else 1 if lone else 2) <= len(word) <= LONGEST_WORD
-    }
+    entries = zip(stems[kept].tolist(), spelled, strict=True)
+    return {stem: word for stem, word in entries if _is_readable(word, 1 if lone else 2)}
+
+
+def _is_readable(word: str, shortest: int) -> bool:
+    if word.isascii():
+        return word.isalpha() and 3 <= len(word) <= LONGEST_WORD
+    return word[0].isalpha() and shortest <= len(word) <= LONGEST_WORD

@@ -15,8 +15,10 @@ from reviewcore.compiled import compiled
 RATE, CAUTION = 0.3, 0.5
 # The lexicon's lasting weight, and its extra weight for a word of which little has been seen.
 LEXICON_WEIGHT, LEXICON_TRUST = 0.5, 1.0
-TRUST_HALVES_AT = 20.0  # in AdaGrad's sum of squares
+TRUST_HALVES_AT = 50.0  # in AdaGrad's sum of squares
 TITLE_WEIGHT = 3.0  # of a review's first sentence, which most often gives the verdict
+# Disliked reviews have more sentences without an opinion. This intercept spares their words the blame.
+PLAIN = 0.1
 SHORT = 4  # words added to a length before scaling by its root
 
 
@@ -28,6 +30,12 @@ class FeelingModel(NamedTuple):
     @classmethod
     def initial(cls) -> Self:
         return cls(np.zeros(SLOTS, np.float32), np.zeros(SLOTS, np.float32), np.full(2, 3, np.float32))
+
+    @property
+    def evenness(self) -> float:
+        """Near 1 after many reviews of both kinds; near 0 after few, or where nearly all are liked."""
+        disliked, liked = self.classes.tolist()
+        return float(4 * disliked * liked / (disliked + liked + 100) ** 2)
 
     def scores(self, terms: Terms) -> Floats:
         """Each word's share, for `feelings`."""
@@ -89,7 +97,7 @@ def _learn(
             scale, total = 1 / np.sqrt(end - first + SHORT), 0.0
             for at in range(first, end):
                 total += weights[slots[at, 0]] + weights[slots[at, 1]] + LEXICON_WEIGHT * valences[at]
-            chance = 1 / (1 + np.exp(-total * scale))
+            chance = 1 / (1 + np.exp(PLAIN - total * scale))
             error = half * (liked * (1 - chance) / classes[1] - (1 - liked) * chance / classes[0])
             share = (TITLE_WEIGHT if sentence == opening else 1) / np.sqrt(closing - opening)
             slope = np.float32(error * scale * share)

@@ -10,14 +10,14 @@ from features.text.aspects import Topics, relevance
 from features.text.corpus import Corpus, corpus_of
 from features.text.lexicon import Lexicon
 from features.text.lookup import Lookup
-from features.text.sampler import COMMON, gibbs
+from features.text.sampler import gibbs
 from features.text.tokens import scan
 from reviewcore.settings.text import MAX_ASPECTS, TextSettings
 
 BETA = 0.05  # the Dirichlet prior on a topic's words
 # A name lasts, so an aspect is opened only when there is text enough to tell what it is.
 WORDS_PER_ASPECT, FEWEST_ASPECTS, REVIEWS_FOR_ALL = 2_000, 5, 4_000
-NAME_USES = 25
+NAME_USES = 25  # of a word in an aspect, before it may name it
 # Pseudo-counts that hold an aspect to its seeds or name, and to its past, as shares of an average aspect.
 ANCHOR, MEMORY = 0.1, 0.05
 WORD_DRAWS = 30_000_000  # the sampler's budget for a heat of 1
@@ -39,7 +39,7 @@ def fit_topics(
     size = max(min(size, len(corpus.stems) // 2), len(names), 1)
 
     if earlier and size == len(earlier.names):
-        topics = earlier.assign(corpus.stems[corpus.words], corpus.first_words)
+        topics, _ = earlier.assign(corpus.stems[corpus.words], corpus.first_words)
     else:
         topics = np.full(len(corpus.first_words) - 1, -1, np.int8)
         seeded = _held(corpus, size, [" ".join(settings.seeds.get(name, [])) for name in names], None)
@@ -54,7 +54,9 @@ def _sample(corpus: Corpus, topics: Labels, held: Floats, heat: float) -> Floats
     """Cools from `heat`. A hotter start takes more sweeps."""
     sweeps = int(heat * np.clip(WORD_DRAWS // len(corpus.words), 60, 300))
     heats = np.linspace(heat, 0, sweeps, dtype=np.float32)
-    return gibbs(corpus.words, corpus.first_words, corpus.first_sentences, topics, held + BETA, heats)
+    return gibbs(
+        corpus.words, corpus.first_words, corpus.first_sentences, topics, held + BETA, corpus.heeded, heats
+    )
 
 
 def _matched(topics: Labels, counts: Floats, held: Floats) -> Labels:
@@ -81,31 +83,26 @@ def _held(corpus: Corpus, size: int, anchors: list[str], earlier: Topics | None)
     return held[:-1]
 
 
-def _named(names: list[str], corpus: Corpus, counts: Floats) -> Topics:
-    """Names each new aspect after its most telling noun that no other name has, or after two if it is sure."""
-    names, kept = list(names), list(range(len(names)))
-    everywhere = np.maximum(counts.sum(axis=1) / counts.sum() / COMMON, 1)
-    merits = relevance(counts) * np.sqrt((0.05 + corpus.after_article) / everywhere)[:, None]
+def _named(known: list[str], corpus: Corpus, counts: Floats) -> Topics | None:
+    """Names each new aspect after its most telling nouns that no other name has. One with none waits."""
+    names, kept = list(known), list(range(len(known)))
+    merits = relevance(counts) * (np.sqrt(0.05 + corpus.after_article) * corpus.heeded)[:, None]
     # The commonest word is mostly the kind of thing sold, such as "hotel", and then it names nothing.
     merits[0, counts[0] < 0.9 * counts[0].sum()] = 0
     merits[counts < min(NAME_USES, counts.max() / 4)] = 0
     merits[np.isin(corpus.stems, scan(names).stems)] = 0
-    for aspect in sorted(range(len(names), counts.shape[1]), key=lambda aspect: -merits[:, aspect].max()):
-        first, *others = np.argsort(-merits[:, aspect], kind="stable")[:2]
-        if merits[first, aspect] > 0:
-            sure = counts[:, aspect].sum() >= WORDS_PER_ASPECT
-            rows = [
-                first,
-                *(row for row in others if sure and merits[row, aspect] > merits[first, aspect] / 2),
-            ]
+    for aspect in sorted(range(len(known), counts.shape[1]), key=lambda aspect: -merits[:, aspect].max()):
+        own = merits[:, aspect]
+        most = 2 if counts[:, aspect].sum() >= WORDS_PER_ASPECT else 1
+        if rows := [row for row in np.argsort(-own, kind="stable")[:most] if own[row] > own.max() / 2]:
             names.append(_phrase(corpus, rows))
             kept.append(aspect)
             merits[rows] = 0
-    return Topics(names, corpus.vocabulary, counts[:, kept])
+    return Topics(names, corpus.vocabulary, counts[:, kept]) if names else None
 
 
 def _phrase(corpus: Corpus, rows: list[int]) -> str:
-    """ "pool & beach", but "front desk" where the one word mostly follows the other."""
+    """Joins words as in "pool & beach", or as in "front desk" where the one word mostly follows the other."""
     for first, second in permutations(rows, 2):
         followers = corpus.words[1:][corpus.words[:-1] == first]
         if (followers == second).sum() > len(followers) / 2:

@@ -83,7 +83,7 @@ class Lexicon:
 
 @functools.cache
 def load_lexicon(sentiwordnet: Path | None) -> Lexicon:
-    return Lexicon(_sentiwordnet(sentiwordnet) if sentiwordnet else _vader())
+    return Lexicon(sentiwordnet_valences(sentiwordnet) if sentiwordnet else _vader())
 
 
 def _hashes(listed: str) -> list[int]:
@@ -102,7 +102,7 @@ def _vader() -> dict[str, float]:
     return valences | {"👍": 2.0, "👎": -2.0, "❤": 3.0, "😡": -3.0, "🤮": -3.0}
 
 
-def _sentiwordnet(path: Path) -> dict[str, float]:
+def sentiwordnet_valences(path: Path) -> dict[str, float]:
     """A word's score is the mean over its senses, the n-th weighing 1/n, put on VADER's scale."""
     totals: defaultdict[str, float] = defaultdict(float)
     weights: defaultdict[str, float] = defaultdict(float)

@@ -7,7 +7,7 @@ from reviewcore.compiled import compiled
 
 
 class Lookup:
-    """Gives each of the distinct `keys`, none of them 0, its position, and any other hash the position after the last."""
+    """Gives a hash its position among the `keys`, none of which is 0, or else the position after the last."""
 
     def __init__(self, keys: Codes) -> None:
         # Mostly empty, so that a search nearly always ends at its first slot.

@@ -4,9 +4,9 @@ import html
 import re
 
 LONGEST_TAG = 400
-# The second branch is a tag that was cut off. It needs an attribute, so that "a<b" stays.
+# A whole tag, or one that was cut off. Words inside need an equals sign, so that "a<b and c>d" stays.
 _TAG = re.compile(
-    rf"</?([a-zA-Z][a-zA-Z0-9]*)(?:[\s/][^<>]{{0,{LONGEST_TAG}}})?>"
+    rf"</?[a-zA-Z][a-zA-Z0-9]*(?:\s?/?|\s[^<>=]{{1,40}}=[^<>]{{0,{LONGEST_TAG}}})>"
     rf"|<[a-zA-Z]\w*\s+[\w-]+=[^<>]{{0,{LONGEST_TAG}}}$|\"\s*/>"
 )
 _ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|\w{2,8});")

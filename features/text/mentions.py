@@ -4,14 +4,15 @@ import numpy as np
 
 from features.text.arrays import Flags, Floats, Indices, Labels
 from features.text.aspects import Topics
-from features.text.feelings import feelings
-from features.text.lexicon import CONTRAST, Cues
+from features.text.feelings import feelings, totals
+from features.text.lexicon import CONTRAST, WISH, Cues
 from features.text.tokens import Scan
 from reviewcore.compiled import compiled
 from reviewcore.facts import QUOTES, SENTIMENT_SCALE, Records
 
 SHORTEST_QUOTE, LONGEST_QUOTE = 25, 200  # characters
-CLEAR_OPINION = 0.45
+CLEAR_OPINION = 0.5
+CLEAR_ASPECT = 0.7  # lead in log-odds
 MOST_MENTIONS = 255
 
 
@@ -19,19 +20,25 @@ def add_aspects(records: Records, text: Scan, cues: Cues, scores: Floats, topics
     """Fills the mentions, the aspects' sentiment and the quotes of the scan's ANALYSIS records."""
     # "The view was lovely but the staff were rude" is two mentions, of opposite signs.
     clause_bounds = _clause_bounds(text.first_words, cues.roles)
-    clause_aspects = topics.assign(text.stems, clause_bounds).reshape(-1, 2)
+    clause_aspects, leads = topics.assign(text.stems, clause_bounds)
     clause_feelings = feelings(scores, clause_bounds).reshape(-1, 2)
     wholes = feelings(scores, text.first_words)
     mentions, sums, aspects = _sum(
-        text.first_sentences, clause_aspects, clause_feelings, wholes, records["mentions"].shape[1]
+        text.first_sentences,
+        clause_aspects.reshape(-1, 2),
+        clause_feelings,
+        wholes,
+        records["mentions"].shape[1],
     )
     records["mentions"], records["aspect_sentiment"] = mentions, sums
 
     lengths = text.spans[:, 1] - text.spans[:, 0]
-    # A quote stands alone: it is one-sided, and the lexicon, which a reader shares, does not deny its sign.
     fit = (aspects >= 0) & (lengths >= SHORTEST_QUOTE) & (lengths <= LONGEST_QUOTE)
-    fit &= (wholes * feelings(cues.valences, text.first_words) > 0) | (np.abs(wholes) > 2 * CLEAR_OPINION)
+    fit &= np.maximum(leads[::2], leads[1::2]) > CLEAR_ASPECT
+    # A quote stands alone: it is one-sided and no wish, and its feeling is in its words or beyond doubt.
     fit &= clause_feelings[:, 0] * clause_feelings[:, 1] >= 0
+    fit &= cues.roles[text.first_words[:-1]] & WISH == 0
+    fit &= (np.sign(wholes) * totals(cues.valences, text.first_words) > 1) | (np.abs(wholes) > 0.9)
     picks = _pick(text.first_sentences, aspects, wholes * fit)
     documents, places = np.nonzero(picks >= 0)
     picks, quotes = picks[documents, places], records["quotes"]
@@ -57,7 +64,7 @@ def _clause_bounds(first_words: Indices, roles: Flags) -> Indices:
 def _sum(
     first_sentences: Indices, clause_aspects: Labels, clause_feelings: Floats, wholes: Floats, width: int
 ) -> tuple[Flags, Indices, Labels]:
-    """Mentions and summed sentiment by document and aspect; and each sentence's aspect, if it has just one."""
+    """Mentions and sentiment by document and aspect; and each sentence's aspect, if it has just one."""
     mentions = np.zeros((len(first_sentences) - 1, width), np.uint8)
     sums = np.zeros(mentions.shape, np.int32)
     aspects = np.empty(len(wholes), np.int8)
@@ -77,7 +84,7 @@ def _sum(
 
 @compiled
 def _pick(first_sentences: Indices, aspects: Labels, opinions: Floats) -> Indices:
-    """Each document's most opinionated sentences, one for an aspect and a sign; -1 pads. Spoils `opinions`."""
+    """Each document's strongest sentences, one for an aspect and a sign; -1 pads. Spoils `opinions`."""
     picks = np.full((len(first_sentences) - 1, QUOTES), -1, np.int32)
     for document in range(len(picks)):
         first, end = first_sentences[document], first_sentences[document + 1]

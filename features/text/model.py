@@ -5,11 +5,13 @@ import threading
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from features.text.arrays import Floats, Indices
 from features.text.aspects import Topics
 from features.text.feelings import FeelingModel, feelings, totals
 from features.text.fitting import fit_topics
@@ -28,8 +30,9 @@ from reviewcore.settings.text import TextSettings
 
 KIND = "text"
 FORMAT = 1
-FIRST_FIT = 250
-ASPECT_SAMPLE = 5_000
+FIRST_FIT = 250  # the fewest reviews with text that are worth fitting aspects on
+ASPECT_SAMPLE = 5_000  # the most that a fit reads
+SHUFFLE_WINDOW = 50_000
 LONG_TEXT = 60  # words
 DIGITS = 4  # in answers
 
@@ -84,19 +87,17 @@ class TextModel:
     @classmethod
     def learned(cls, settings: TextSettings, batches: Iterable[list[Event]]) -> Self:
         """Learns sentiment and aspects from a stream of events, in bounded memory."""
-        model = cls.initial(settings)
+        model, random = cls.initial(settings), np.random.default_rng(0)
         sample: list[str] = []
-        random, seen = np.random.default_rng(0), 0
-        for batch in batches:
-            reviews = [event for event in batch if isinstance(event, Review) and event.words]
-            documents = [review.words for review in reviews]
-            model = model.learn_sentiment(documents, np.array([review.rating or 0 for review in reviews]))
-            for document in documents:
-                seen += 1
-                if seen <= ASPECT_SAMPLE:
-                    sample.append(document)
-                elif (place := int(random.random() * seen)) < ASPECT_SAMPLE:
-                    sample[place] = document
+        reviews = (event for batch in batches for event in batch if isinstance(event, Review) and event.words)
+        while window := list(islice(reviews, SHUFFLE_WINDOW)):
+            # A file may be sorted by item or by stars, and an online learner remembers best what came last.
+            window = [window[at] for at in random.permutation(len(window))]
+            documents = [review.words for review in window]
+            model = model.learn_sentiment(documents, np.array([review.rating or 0 for review in window]))
+            fresh = round(ASPECT_SAMPLE * len(window) / model.learned_from)
+            sample = [sample[at] for at in random.permutation(len(sample))[: ASPECT_SAMPLE - fresh]]
+            sample += documents[:fresh]
         return model.refit_aspects(sample)
 
     @property
@@ -112,14 +113,18 @@ class TextModel:
             terms = terms_of(text, cues)
             scores = self.feelings.scores(terms)
             found["stars"] = self.stars.predict(terms)
-            # A sentence speaks for itself. The longer a text, the better its stars tell its verdict.
-            long = 1 - np.exp(-((np.diff(text.document_bounds) / LONG_TEXT) ** 4))
-            verdicts = (found["stars"] - 3) / 2
-            found["sentiment"] = (1 - long) * feelings(scores, text.document_bounds) + long * verdicts
+            found["sentiment"] = self._verdicts(found["stars"], scores, text.document_bounds)
             found["keywords"], found["keyword_weights"] = self.frequencies.keywords(text, cues)
             if self.topics:
                 add_aspects(found, text, cues, scores, self.topics)
         return records
+
+    def _verdicts(self, stars: Floats, scores: Floats, bounds: Indices) -> Floats:
+        """Stars tell the verdict best, but in a short text a lopsided shop's base rate drowns the words."""
+        lengths = np.diff(bounds)
+        own = (1 - self.feelings.evenness**4) * np.exp(-((lengths / LONG_TEXT) ** 4))
+        mixed = own * feelings(scores, bounds) + (1 - own) * (stars - 3) / 2
+        return np.where(lengths > 0, mixed, 0).astype(np.float32)
 
     def sentences(self, documents: Sequence[str]) -> Records:
         """A SENTENCE record for each sentence, in order."""
@@ -128,7 +133,7 @@ class TextModel:
             found, cues = np.zeros(len(text.spans), SENTENCE), self.lexicon.read(text)
             found["document"] = np.repeat(np.arange(part.start, part.stop), np.diff(text.first_sentences))
             found["start"], found["end"] = text.spans.T
-            found["aspect"] = self.topics.assign(text.stems, text.first_words) if self.topics else -1
+            found["aspect"] = self.topics.assign(text.stems, text.first_words)[0] if self.topics else -1
             found["sentiment"] = feelings(self.feelings.scores(terms_of(text, cues)), text.first_words)
             found["intensity"] = totals(cues.valences, text.first_words)
             parts.append(found)

@@ -8,8 +8,6 @@ from reviewcore.compiled import compiled
 # The Dirichlet prior on a review's mix of topics. It is high, since a review goes through many aspects;
 # a low one finds kinds of product instead.
 ALPHA = 5.0
-# Words that make up more than this share of the text are heeded less often.
-COMMON = 0.005
 
 
 @compiled
@@ -19,12 +17,14 @@ def gibbs(
     first_sentences: Indices,
     topics: Labels,
     prior: Floats,
+    heeded: Floats,
     heats: Floats,
 ) -> Floats:
     """Resamples each sentence's topic in place, and counts each word in each topic.
 
     `prior` holds pseudo-counts, words by topics. A topic of -1 is drawn for the first time. Each sweep has
     a heat: the share of a sentence's words that it ignores, which lets sentences leave a poor topic.
+    `heeded` is the further chance that each word is not ignored.
     """
     size = prior.shape[1]
     counts, totals = prior.copy(), prior.sum(axis=0)
@@ -35,7 +35,6 @@ def gibbs(
                 counts[words[at], topics[sentence]] += 1
                 totals[topics[sentence]] += 1
     state = np.uint64(1)
-    heeded = np.minimum(1, np.sqrt(COMMON * len(words) / (np.bincount(words, minlength=len(prior)) + 1)))
     for heat in heats:
         for document in range(len(first_sentences) - 1):
             mix[:] = ALPHA

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from features.text.arabic import BLOCK, is_arabic, stem_bounds, without_article
 from features.text.arrays import Codes, Flags, Indices
 from features.text.characters import (
     ALONE,
@@ -27,7 +28,7 @@ LONGEST_SENTENCE = 48
 AFTER_PAUSE, NUMBER, CAPITAL = 1, 2, 4
 
 _SEED, _PRIME = np.uint32(0x811C9DC5), np.uint32(0x01000193)  # FNV-1a
-_ALEF, _LAM, _WAW, _BEH, _FEH, _KAF = (ord(letter) for letter in "الوبفك")
+_S, _U = b"su"
 _SMILE, _FROWN = ord("🙂"), ord("😞")
 _ABBREVIATIONS = tuple(int.from_bytes(word) for word in b"mr mrs ms dr st vs ave approx ft mt".split())
 
@@ -52,7 +53,7 @@ def scan_codes(
     written = words = count = at = 0
     for document in range(len(document_ends)):
         origin, end = at, document_ends[document]
-        arabic = _is_arabic(text[origin:end])
+        arabic = is_arabic(text[origin:end])
         documents[document] = count
         first_word, opened, closed = words, -1, at
         mark = AFTER_PAUSE
@@ -80,20 +81,23 @@ def scan_codes(
                     before, last = last, letter
                     cursor, out = cursor + np.uint64(1), out + np.uint64(1)
                 written = np.int64(out)
-                if letter >> KIND_SHIFT < SPACE or stretched or kind == ALONE or code >> 8 == 6:
+                if letter >> KIND_SHIFT < SPACE or stretched or kind == ALONE or code >> 8 == BLOCK:
                     if kind == ALONE:
                         letters[word_start], written = code, word_start + 1
                     else:
                         written, after = _word(text, at, end, table, entities, letters, word_start)
-                    whole, stem, last, before = _hashed(letters, word_start, written)
+                    whole, stem = (
+                        _hash(letters, word_start, written),
+                        _stem_hash(letters, word_start, written),
+                    )
                 else:
                     after = np.int64(cursor)
+                    stem = stem if _is_plural(written - word_start, before, last) else whole
                 opened, closed = at if opened < 0 else opened, after
                 if kind == DIGIT and arabic:
                     written = word_start
                 else:
-                    plural = (last == 115) & (written - word_start > 3) & (before != 115) & (before != 117)
-                    hashes[words], stems[words] = whole | 1, (stem if plural else whole) | 1
+                    hashes[words], stems[words] = whole | 1, stem | 1
                     marks[words] = mark | NUMBER * (kind == DIGIT) | CAPITAL * (text[at] >> 5 == 2)
                     letters[written] = 32
                     written, words, mark = written + 1, words + 1, 0
@@ -138,7 +142,7 @@ def _word(
             entry, after = read_markup(text, at, end, table, entities)
         kind = entry >> KIND_SHIFT
         if kind > SILENT:
-            return _without_article(letters, start, written), closed
+            return without_article(letters, start, written), closed
         if kind != SILENT:
             run = run + 1 if entry == last else 0
             last, closed = entry, after
@@ -151,37 +155,26 @@ def _word(
 
 
 @compiled
-def _hashed(letters: Codes, start: int, end: int) -> tuple[np.uint32, np.uint32, np.uint32, np.uint32]:
-    """The hashes of a word with and without its last letter, and its last two letters."""
-    whole = stem = last = before = _SEED
+def _hash(letters: Codes, start: int, end: int) -> np.uint32:
+    value = _SEED
     for at in range(start, end):
-        stem, whole = whole, np.uint32((whole ^ letters[at]) * _PRIME)
-        before, last = last, letters[at]
-    return whole, stem, last, before
+        value = np.uint32((value ^ letters[at]) * _PRIME)
+    return value
 
 
 @compiled
-def _without_article(letters: Codes, start: int, end: int) -> int:
-    """Removes the Arabic article, with any conjunction or preposition that is joined before it."""
-    at = start + (letters[start] == _WAW)
-    if end - at < 4:
-        return end
-    if letters[at] in (_BEH, _FEH, _KAF) and end - at > 5:
-        at += 1
-    if letters[at] not in (_ALEF, _LAM) or letters[at + 1] != _LAM:
-        return end
-    for source in range(at + 2, end):
-        letters[start + source - at - 2] = letters[source]
-    return end - (at + 2 - start)
+def _stem_hash(letters: Codes, start: int, end: int) -> np.uint32:
+    if letters[start] >> 8 == BLOCK:
+        start, end = stem_bounds(letters, start, end)
+    elif end - start > 1:
+        end -= int(_is_plural(end - start, letters[end - 2], letters[end - 1]))
+    return _hash(letters, start, end)
 
 
 @compiled
-def _is_arabic(text: Codes) -> bool:
-    arabic = latin = np.uint32(0)
-    for at in range(len(text)):
-        arabic = np.uint32(arabic + (text[at] >> 8 == 6))
-        latin = np.uint32(latin + (text[at] >> 6 == 1))
-    return bool(arabic > latin)
+def _is_plural(length: int, before: np.uint32, last: np.uint32) -> bool:
+    """A final s, but not that of "bass" or "bonus"."""
+    return bool((last == _S) & (length > 3) & (before != _S) & (before != _U))
 
 
 @compiled

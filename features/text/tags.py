@@ -32,10 +32,12 @@ def _tag(text: Codes, at: int, end: int, table: Codes) -> tuple[int, int]:
         name = name << 8 | int(table[text[cursor]] & CODE_MASK)
         cursor += 1
     if text[cursor] <= 32 or text[cursor] in (47, 62):
+        assigns = False  # tells attributes from prose, as in "a<b and c>d"
         for close in range(cursor, min(end, cursor + LONGEST_TAG)):
             if text[close] == 60:
                 break
-            if text[close] == 62:
+            assigns |= text[close] == 61
+            if text[close] == 62 and (assigns or close - cursor <= 2):
                 return BREAK if name in _BLOCKS else SPACE, close + 1
     return SPACE, at + 1
 

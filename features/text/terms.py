@@ -20,7 +20,7 @@ class Terms(NamedTuple):
 
 
 def terms_of(text: Scan, cues: Cues) -> Terms:
-    slots = _slots(text.hashes, cues.roles, text.first_words)
+    slots = _slots(text.stems, cues.roles, text.first_words)
     return Terms(slots, cues.valences, text.first_words, text.first_sentences)
 
 

@@ -16,7 +16,7 @@ CHUNK_CHARACTERS = 200_000
 class Scan(NamedTuple):
     letters: Codes  # the normalised words, each followed by a space
     hashes: Codes  # of each word; the same in every model version
-    stems: Codes  # likewise, of the word without a plural s
+    stems: Codes  # likewise, of the word without a plural s, or without its Arabic affixes
     marks: Flags  # AFTER_PAUSE, NUMBER and CAPITAL, of each word
     first_words: Indices  # of each sentence, and then the number of words
     spans: Indices  # each sentence's first character and end, in its document
@@ -27,12 +27,20 @@ class Scan(NamedTuple):
 
     def words_at(self, places: Indices) -> list[str]:
         spaces = np.concatenate([[-1], np.flatnonzero(self.letters == ord(" "))])
-        return ["".join(map(chr, self.letters[spaces[at] + 1 : spaces[at + 1]])) for at in places]
+        spelled = self.letters.tobytes().decode("utf-32-le")
+        return [spelled[start + 1 : end] for start, end in spaces[np.add.outer(places, [0, 1])].tolist()]
 
     @property
     def document_bounds(self) -> Indices:
         """Each document's first word, and then the number of words."""
         return self.first_words[self.first_sentences]
+
+    @property
+    def owners(self) -> Indices:
+        """Each word's document."""
+        return np.repeat(
+            np.arange(len(self.first_sentences) - 1, dtype=np.int32), np.diff(self.document_bounds)
+        )
 
 
 def scan(documents: Sequence[str]) -> Scan:

@@ -1,11 +1,15 @@
 """What reviewers in any field say and a general lexicon lacks or misreads. Model-labelled, from -4 to 4."""
 
 ENGLISH = {
-    3.0: "flawless flawlessly exceptional exceptionally phenomenal incredible immaculate impeccable stunning fab",
+    3.0: """
+        flawless flawlessly exceptional exceptionally phenomenal incredible immaculate impeccable stunning
+        fab
+    """,
     2.0: """
         sturdy durable reliable dependable spotless spacious delicious tasty affordable bargain recommend
-        recommended intuitive seamless seamlessly versatile convenient conveniently handy sleek stylish crisp
-        comfy cozy cosy attentive courteous responsive informative nicely effortless effortlessly pros plus
+        recommended intuitive seamless seamlessly versatile convenient conveniently handy sleek stylish
+        crisp comfy cozy cosy attentive courteous responsive informative nicely effortless effortlessly pros
+        plus
     """,
     1.2: """
         works fast quick quickly smooth smoothly accurate roomy quiet lightweight compact portable sharp
@@ -14,15 +18,17 @@ ENGLISH = {
     """,
     # Topics or figures of speech in a review, and not feelings.
     0.0: """
-        play plays played playing player want wanted care hand share shared number credit party friend friends
-        pretty kind sure yes please matter interest original low lower cut block alarm fire war fan security
-        support supports supported energy treat shake drop charged charges gain pay paid leave hard limited
-        like well feeling help hope wish definitely certainly certain truly true honestly honest giving join allow
+        play plays played playing player want wanted care hand share shared number credit party friend
+        friends pretty kind sure yes please matter interest original low lower cut block alarm fire war fan
+        security support supports supported energy treat shake drop charged charges gain pay paid leave hard
+        limited like well feeling help hope wish definitely certainly certain truly true honestly honest
+        giving join allow
     """,
     -1.2: """
         slow slowly expensive pricey bulky heavy loose cheap cheaply tiny dated outdated mediocre bland
-        returned returning replaced replacement repair issue issues unfortunately noise tricky plasticky stiff
-        cramped worn faded dim fuzzy grainy thin hassle quirks picky fiddly stuck stopped stops quit meh
+        returned returning replaced replacement repair issue issues unfortunately noise tricky plasticky
+        stiff cramped worn faded dim fuzzy grainy thin hassle quirks picky fiddly stuck stopped stops quit
+        meh
     """,
     -2.0: """
         flimsy defective faulty overpriced junk unusable unreliable refund broke breaks broken cracked leaks
@@ -47,21 +53,27 @@ ARABIC = {
 # Two words that mean something else together. The pair's valence takes the place of both words' own.
 PHRASES = {
     2.0: """
-        i like, we like, really like, also like, do like, works well, work well, worked well, very well, well made,
-        well built, well designed, high quality, top notch, five stars, 5 stars, must have, cant beat, be happier,
-        cant wait, hands down, user friendly, well worth, holds up, held up
+        i like, we like, really like, also like, do like, works well, work well, worked well, very well,
+        well made, well built, well designed, high quality, top notch, five stars, 5 stars, must have,
+        cant beat, be happier, cant wait, hands down, user friendly, well worth, holds up, held up
     """,
-    1.2: "four stars, 4 stars, low price, as described, as advertised, buy again, stay again, so far, thumbs up",
-    0.0: "not only, no doubt, no matter, at best, good luck, kind of, free of, or not, not just, go wrong, why not",
+    1.2: """
+        four stars, 4 stars, low price, as described, as advertised, buy again, stay again, so far,
+        thumbs up
+    """,
+    0.0: """
+        not only, no doubt, no matter, at best, good luck, kind of, free of, or not, not just, go wrong,
+        why not
+    """,
     -1.2: """
         hard to, too much, too small, too big, too large, too long, too short, too many, too high, too low,
         too loud, too thin, too easily, two stars, 2 stars, at all, had to, be better, been better, be nice,
         been nice, no way, no longer, money back, it back, look elsewhere, supposed to, tends to
     """,
     -2.0: """
-        not like, dont like, didnt like, doesnt work, not work, didnt work, wont work, never worked, fell apart,
-        falls apart, falling apart, fell off, sent back, stay away, never again, low quality, one star, 1 star,
-        dont buy, not buy, never buy, dont bother, dont waste, not waste, your money, rip off, let down,
-        run down, thumbs down, wore out, gave up
+        not like, dont like, didnt like, doesnt work, not work, didnt work, wont work, never worked,
+        fell apart, falls apart, falling apart, fell off, sent back, stay away, never again, low quality,
+        one star, 1 star, dont buy, not buy, never buy, dont bother, dont waste, not waste, your money,
+        rip off, let down, run down, thumbs down, wore out, gave up
     """,
 }

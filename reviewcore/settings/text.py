@@ -1,6 +1,8 @@
 """Settings of the text analysis: the `[text]` table."""
 
-from pydantic import Field, FilePath
+from typing import Self
+
+from pydantic import Field, FilePath, model_validator
 
 from reviewcore.settings.section import Section
 
@@ -11,3 +13,12 @@ class TextSettings(Section):
     aspects: int = Field(15, ge=1, le=MAX_ASPECTS, description="How many aspects are learned.")
     seeds: dict[str, list[str]] = Field({}, description="Aspects of your own: each name with a few words.")
     sentiwordnet: FilePath | None = Field(None, description="SentiWordNet 3.0, in place of VADER's lexicon.")
+
+    @model_validator(mode="after")
+    def _check_seeds(self) -> Self:
+        if len(self.seeds) > self.aspects:
+            raise ValueError(f"there are {len(self.seeds)} seeds, and only {self.aspects} aspects")
+        for name, words in self.seeds.items():
+            if not name.strip() or not any(map(str.isalpha, "".join(words))):
+                raise ValueError(f"the seed {name!r} needs a name and at least one word")
+        return self

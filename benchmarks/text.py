@@ -1,0 +1,183 @@
+"""Measures the text analysis beside its peers, on public data.
+
+    python benchmarks/text.py [sentences] [arabic] [stars] [aspects] [speed]
+
+With no names it runs all five. Times are CPU seconds of one thread, after compilation.
+"""
+
+import functools
+import gzip
+import json
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import HashingVectorizer
+from sklearn.linear_model import SGDRegressor
+from sklearn.metrics import balanced_accuracy_score, root_mean_squared_error
+from sklearn.model_selection import train_test_split
+from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
+
+from features.text.evaluation import evaluate_polarity
+from features.text.model import TextModel, next_aspect_refresh, next_refresh
+from reviewcore.facts import SENTIMENT_SCALE
+from reviewcore.settings.text import TextSettings
+from streams.files import ReadOptions, read
+
+DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data"))
+HOTELS = "hotels.jsonl.gz"
+SETTINGS = TextSettings()
+# Model-labelled. An aspect matches a topic if CLEAR of its ten first words are among the topic's.
+TOPICS = {
+    "location": "location located walk walking distance close station metro subway block blocks central near",
+    "rooms": "room rooms bed beds bathroom shower bath spacious suite size pillows bedroom",
+    "cleanliness": "clean cleanliness spotless dirty filthy stains stained smell carpet mold housekeeping",
+    "service": "staff service helpful courteous polite attentive concierge desk professional rude",
+    "value": "price value money worth rate paid pay deal cost budget cheap expensive reasonable",
+}
+CLEAR = 3
+
+
+@functools.cache
+def reviews_of(name):
+    if not (DATA / name).exists():
+        raise FileNotFoundError(name)
+    batches = read(DATA / name, ReadOptions(ids_optional=True))
+    return [review for batch in batches for review in batch if review.words.strip() and review.rating]
+
+
+def texts_and_stars(reviews):
+    return [review.words for review in reviews], np.array([review.rating for review in reviews])
+
+
+def sentences():
+    texts, stars = texts_and_stars(reviews_of("labelled/product_sentences.csv.gz"))
+    learned = TextModel.learned(SETTINGS, [reviews_of("Musical_instruments_reviews.csv.zip")])
+    vader = SentimentIntensityAnalyzer()
+    print("Balanced accuracy on product sentences")
+    for name, scores in {
+        "learned from Instruments": learned.analyse(texts)["sentiment"],
+        "our lexicon alone": TextModel.initial(SETTINGS).analyse(texts)["sentiment"],
+        "VADER": np.array([vader.polarity_scores(text)["compound"] for text in texts]),
+        "always positive": np.ones(len(texts)),
+    }.items():
+        print(f"  {name:28}{balanced_accuracy_score(stars > 3, scores > 0):.3f}")
+
+
+def arabic():
+    reviews = reviews_of("labelled/arabic_restaurants.csv.gz")
+    report = evaluate_polarity([reviews], seeds=5)
+    distinct, streamed = list({review.words: review for review in reviews}.values()), []
+    signs = texts_and_stars(distinct)[1] > 3
+    for seed in range(5):
+        known, asked = train_test_split(distinct, test_size=0.3, random_state=seed, stratify=signs)
+        texts, stars = texts_and_stars(asked)
+        verdicts = TextModel.learned(SETTINGS, [known]).analyse(texts)["sentiment"]
+        streamed.append(np.mean((verdicts > 0) == (stars > 3)))
+    print("Accuracy on Arabic restaurants, five 70/30 splits")
+    rows = {"polarity model": report, "the stream's model": {"accuracy": np.mean(streamed)}}
+    for name, scores in (rows | report["baselines"]).items():
+        print(f"  {name:28}{scores['accuracy']:.3f}")
+    print(f"  {'always positive':28}{signs.mean():.3f}")
+
+
+@functools.cache
+def backtest():
+    """Analyses the hotel reviews in time order, learning on the service's schedule."""
+    texts, stars = texts_and_stars(reviews_of(HOTELS))
+    model = TextModel.initial(SETTINGS)
+    model.learn_sentiment(texts[-500:], stars[-500:]).refit_aspects(texts[-500:]).analyse(
+        texts[:9]
+    )  # compiles
+    started = time.process_time()
+    parts, done, learned, fitted = [], 0, 0, 0
+    while done < len(texts):
+        end = min(next_refresh(learned), next_aspect_refresh(fitted), len(texts))
+        parts.append(model.analyse(texts[done:end]))
+        if end == next_refresh(learned):
+            model, learned = model.learn_sentiment(texts[learned:end], stars[learned:end]), end
+        if end == next_aspect_refresh(fitted):
+            model, fitted = model.refit_aspects(texts[:end]), end
+        done = end
+    return model, np.concatenate(parts), time.process_time() - started
+
+
+def stars():
+    texts, truth = texts_and_stars(reviews_of(HOTELS))
+    terms, sgd = HashingVectorizer(ngram_range=(1, 2)), SGDRegressor(random_state=0, alpha=1e-7)
+    sgd.set_params(learning_rate="constant", eta0=0.1)
+    peer = np.full(len(texts), 4.0)
+    for first in range(0, len(texts), 200):
+        part = slice(first, first + 200)
+        vectors = terms.transform(texts[part])
+        if first:
+            peer[part] += sgd.predict(vectors)
+        sgd.partial_fit(vectors, truth[part] - 4)
+    print(f"RMSE of stars from a review's own text, predicting then learning, {len(texts):,} hotel reviews")
+    for name, guesses in {
+        "ours": backtest()[1]["stars"],
+        "hashed bigrams with SGD": peer,
+        "the mean so far": (np.cumsum(truth) - truth + 4) / np.arange(1, len(truth) + 1),
+    }.items():
+        print(f"  {name:28}{root_mean_squared_error(truth, guesses.clip(1, 5)):.3f}")
+
+
+def aspects():
+    reviews, model = reviews_of(HOTELS), backtest()[0]
+    print("Hotel aspects after the backtest")
+    for aspect in model.aspects:
+        print(f"  {aspect.name:28}{' '.join(aspect.words[:10])}")
+    with gzip.open(DATA / HOTELS) as lines:
+        given = {(row["user"], row["item"]): row["aspect_stars"] for row in map(json.loads, lines)}
+    records = model.analyse([review.words for review in reviews])
+    own = np.array([[given[one.user, one.item].get(topic, np.nan) for topic in TOPICS] for one in reviews])
+    print(
+        "Correlation with the reviewer's stars for a topic (the match of aspect to topic is model-labelled)."
+    )
+    print("'Apart' is those stars less the reviewer's mean for the five topics.")
+    print(f"  {'topic':13}{'best aspect':22}words  reviews  aspect   whole   apart: aspect   whole")
+    matched = set()
+    for column, (topic, listed) in enumerate(TOPICS.items()):
+        hits = [len(set(aspect.words[:10]) & set(listed.split())) for aspect in model.aspects]
+        best = int(np.argmax(hits))
+        if hits[best] >= CLEAR:
+            matched.add(best)
+        rows = (records["mentions"][:, best] > 0) & ~np.isnan(own).any(axis=1)
+        local = records["aspect_sentiment"][rows, best] / records["mentions"][rows, best] / SENTIMENT_SCALE
+        truth = own[rows, column]
+        table = np.corrcoef([local, records["sentiment"][rows], truth, truth - own[rows].mean(axis=1)])
+        print(
+            f"  {topic:13}{model.aspects[best].name:22}{hits[best]:5}{rows.sum():9,}"
+            f"{table[0, 2]:8.2f}{table[1, 2]:8.2f}{table[0, 3]:16.2f}{table[1, 3]:8.2f}"
+        )
+    print(f"  {len(matched)} of {len(TOPICS)} topics have a clear aspect of their own")
+
+
+def speed():
+    texts = texts_and_stars(reviews_of(HOTELS))[0]
+    model, _, everything = backtest()
+    vader, sample = SentimentIntensityAnalyzer(), texts[::40]
+    started = time.process_time()
+    for first in range(0, len(texts), 500):
+        model.analyse(texts[first : first + 500])
+    middle = time.process_time()
+    for text in sample:
+        vader.polarity_scores(text)
+    ours, theirs = len(texts) / (middle - started), len(sample) / (time.process_time() - middle)
+    print("Hotel reviews a second")
+    print(f"  {'our whole analysis':28}{ours:,.0f} ({ours / theirs:.0f} times VADER)")
+    print(f"  {'with learning and fitting':28}{len(texts) / everything:,.0f} ({everything:.1f} s in all)")
+    print(f"  {'VADER, every 40th review':28}{theirs:,.0f}")
+
+
+if __name__ == "__main__":
+    PARTS = {part.__name__: part for part in (sentences, arabic, stars, aspects, speed)}
+    if set(sys.argv[1:]) - set(PARTS):
+        sys.exit(__doc__)
+    for chosen in sys.argv[1:] or PARTS:
+        try:
+            PARTS[chosen]()
+        except FileNotFoundError as missing:
+            print(f"skipped {chosen}: {missing} is absent; set REVIEW_DATA to the folder that holds it")
