@@ -15,7 +15,7 @@ from reviewcore.registry import DamagedModel, Tensors
 from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
 from trainers.towers.history import NONE, SIDES, Side, Sight
-from trainers.towers.inputs import Lookup, Wanted, read
+from trainers.towers.inputs import Lookup, Seen, Wanted, read
 from trainers.towers.network import Network, torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
@@ -40,6 +40,11 @@ class Tower:
     @property
     def kind(self) -> str:
         return self.network.kind
+
+    @property
+    def trusted(self) -> bool:
+        """Whether the network adds anything to the bias terms."""
+        return bool(self.metrics["trust"])
 
     @property
     def head(self) -> Tensors:
@@ -76,9 +81,10 @@ class Tower:
             raise DamagedModel(f"the {kind} model's parts do not fit: {str(error).splitlines()[0]}") from None
         return cls(network.eval(), settings, vocabulary, *rest)
 
-    def lookup(self, ratings: Ratings) -> Lookup:
-        network = self.network
-        clusters = Clusters(ratings, network.bases.cpu().numpy()) if isinstance(network, Ranm) else None
+    def lookup(self, ratings: Ratings, neighbours: bool = True) -> Lookup:
+        clusters = None
+        if neighbours and isinstance(self.network, Ranm):
+            clusters = Clusters(ratings, self.network.bases.cpu().numpy())
         return Lookup(ratings, clusters, self.settings.document_reviews)
 
     @torch.no_grad()
@@ -90,22 +96,25 @@ class Tower:
         reviews = one_a_pair(reviews)
         if reviews.is_empty() or not len(ids):
             return np.zeros((len(ids), self.network.width), np.float16)
-        lookup = self.lookup(Ratings(reviews, self.mean, len(reviews), self.causal))
-        everyone = lookup.ratings.histories[side].find(pl.Series(ids, dtype=pl.String))
+        ratings = Ratings(reviews, self.mean, len(reviews), self.causal)
+        lookup = self.lookup(ratings, neighbours=self.trusted)
+        everyone = ratings.histories[side].find(pl.Series(ids, dtype=pl.String))
         encodings = []
         for start in range(0, len(ids), ENCODED_AT_ONCE):
             owners = everyone[start : start + ENCODED_AT_ONCE]
             sight = Sight(np.full_like(owners, len(reviews)), np.full_like(owners, NONE))
             seen = lookup.see(side, owners, sight)
-            wanted = Wanted([seen], len(reviews))
-            documents = openings(reviews["words"].gather(wanted.reviews[1:]))
-            passages = Passages.of(documents, words_of(documents), self.vocabulary, text)
-            table = read(self.network, passages, np.arange(len(wanted.reviews)))
-            view = wanted.view(
-                seen, seen.with_summaries(passages, wanted.places(seen.document)), self.network
-            )
-            encodings.append(self.network.encode(SIDES.index(side), table, view).half().cpu().numpy())
-        return np.concatenate(encodings)
+            encodings.append(self._encoded(SIDES.index(side), seen, reviews["words"], text).half().cpu())
+        return torch.cat(encodings).numpy()
+
+    def _encoded(self, side: int, seen: Seen, words: pl.Series, text: TextModel) -> torch.Tensor:
+        network, wanted = self.network, Wanted([seen], len(words))
+        documents = openings(words.gather(wanted.reviews[1:]))
+        passages = Passages.of(documents, words_of(documents if self.trusted else []), self.vocabulary, text)
+        view = wanted.view(seen, seen.with_summaries(passages, wanted.places(seen.document)), network)
+        if not self.trusted:  # the head would multiply all the rest by 0
+            return torch.nn.functional.pad(network.bias(side, view), (0, network.width - 1))
+        return network.encode(side, read(network, passages, np.arange(len(wanted.reviews))), view)
 
 
 def one_a_pair(reviews: pl.DataFrame) -> pl.DataFrame:

@@ -148,8 +148,8 @@ def _inherited(previous: Tower, tower: Tower) -> dict[str, torch.Tensor]:
     old_vectors, new_vectors = old.pop("vectors.weight").numpy(), new.pop("vectors.weight").numpy()
     same_shapes = {name: old[name].shape for name in old} == {name: new[name].shape for name in new}
     same_design = getattr(previous.settings, tower.kind) == getattr(tower.settings, tower.kind)
-    if not previous.metrics["trust"]:
-        return {}  # it is its bias terms alone
+    if not previous.trusted:
+        return {}
     if not (same_shapes and same_design and old_vectors.shape[1] == new_vectors.shape[1]):
         return {}
     _, here, there = np.intersect1d(tower.vocabulary, previous.vocabulary, return_indices=True)
