@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+_numba: Any = numba  # its annotations lack the settings used here
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _ROOT = Path(__file__).parents[1]
@@ -28,17 +30,17 @@ def compiled(function: Function) -> Function:
     Numba's cache notices a change only in the function's own file, not in what that imports, and would run
     stale code after an upgrade. So the cache's folder is named after all of that source.
     """
-    source, chosen = Path(function.__code__.co_filename), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(Path(chosen or source.parent / "__pycache__") / _fingerprint(source))
+    source, chosen = Path(function.__code__.co_filename), _numba.config.CACHE_DIR
+    _numba.config.CACHE_DIR = str(Path(chosen or source.parent / "__pycache__") / _fingerprint(source))
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, _numba.njit(cache=True, **_OPTIONS)(function))
     finally:
-        numba.config.CACHE_DIR = chosen
+        _numba.config.CACHE_DIR = chosen
 
 
 def inner(function: Function) -> Function:
     """For a function that only compiled code calls, and that makes no array. It compiles and runs quicker."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+    return cast(Function, _numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
 @functools.cache

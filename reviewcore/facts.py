@@ -89,4 +89,5 @@ def id_key(text: str) -> int:
 
 def take(records: Records, chosen: NDArray[Any]) -> Records:
     """`records[chosen]`, copied as plain bytes: NumPy goes field by field, which is many times slower."""
-    return records.view(f"V{records.itemsize}")[chosen].view(records.dtype)
+    taken: Records = records.view(f"V{records.itemsize}")[chosen].view(records.dtype)
+    return taken

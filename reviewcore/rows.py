@@ -28,6 +28,7 @@ OPINION_DAYS = (45.0, 365.0)
 # Sums that an edit takes back are integers, in these units.
 FULL_WEIGHT = 100
 RESIDUAL_SCALE = 1000
+READ_STARS_SCALE = 50
 
 # Kept only in memory: the row's name in its cache, the id_key that it is stored under, and its standing.
 HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i8"), ("stale", "<i8")]
@@ -74,6 +75,7 @@ ITEM = np.dtype(
         ("shelved", "<i4"),
         ("opinion_weight", "<f4", len(OPINION_DAYS)),  # decayed to last_time
         ("opinion_residual", "<f4", len(OPINION_DAYS)),
+        ("opinion_stars", "<f4", (2, 5)),  # at the slower half-life: as given, and as the text reads
         ("side", SIDE),
         ("categories", "<u4", ITEM_CATEGORIES),
         ("quote_writers", "<u4", 2 * MAX_ASPECTS),  # low half of the user's key: praise, complaint
@@ -116,7 +118,7 @@ PAIR = np.dtype(
         ("has_aspects", "u1"),
         ("weight", "u1"),  # 0 where no review counts
         ("rated", "u1"),
-        ("written", "u1"),
+        ("read_stars", "u1"),  # as the text reads, times READ_STARS_SCALE; 0 without text
         ("seen", "u1"),
         ("scored", "u1"),
         ("aspect_sentiment", "<i2", MAX_ASPECTS),

@@ -39,7 +39,7 @@ def _plot(points: list[dict[str, Any]], measure: str, models: tuple[str, ...]) -
         return round(_WIDTH * place / max(len(points) - 1, 1), 1)
 
     def y(value: float) -> float:
-        return round(_HEIGHT * (high - value) / (high - low), 1)
+        return round(float(_HEIGHT * (high - value) / (high - low)), 1)
 
     levels = [low + (high - low) * step / 4 for step in range(5)]
     dated = range(0, len(points), max(1, len(points) // 5))

@@ -76,12 +76,12 @@ class Scoresheet:
         pl.DataFrame(written).write_csv(self._file, include_header=False)
         self._parts.append(pl.DataFrame(kept, nan_to_null=True))
 
-    def _peer_predictions(self, users: list[int], items: list[int], ratings: list[float]) -> np.ndarray:
+    def _peer_predictions(self, users: list[int], items: list[int], ratings: list[float]) -> pl.Series:
         peer, predicted = self._peer, []
         for user, item, rating in zip(users, items, ratings, strict=True):
             predicted.append(peer.predict_one(user, item))
             peer.learn_one(user, item, rating)
-        return np.clip(predicted, 1, 5).astype(np.float32)
+        return pl.Series(predicted, dtype=pl.Float32).clip(1, 5)
 
 
 def _rank(item: object, items: list[str] | list[int]) -> int:

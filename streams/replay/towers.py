@@ -7,9 +7,10 @@ from reviewcore.archive import Archive
 from reviewcore.errors import BadInput
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings import Settings
-from trainers.jobs.towers import Budget, Encoder, train_version
+from trainers.jobs.towers import Encoder, train_version
 from trainers.online.learner import Learner
 from trainers.towers.heads import KINDS
+from trainers.towers.training import Budget
 
 # Encodings are renewed whenever the stream has grown by this share.
 _ENCODING_GROWTH = 0.03

@@ -68,7 +68,7 @@ class TextTrainer:
             progress.through, progress.written, progress.afresh_through = 0, 0, through
         rows = changes(self._archive, progress.through, MOST_NEW_REVIEWS)
         new = standing(rows).filter(pl.col("words") != "")
-        progress.through = max(through, rows["sequence"].last() or 0)  # type: ignore[type-var, assignment]
+        progress.through = max([through, *rows["sequence"].tail(1)])
         progress.written += len(new)
         if len(new):
             model = model.learn_sentiment(new["words"].to_list(), new["rating"].fill_null(0).to_numpy())

@@ -36,7 +36,8 @@ def _serve(requests: Iterator[Request], replies: IO[bytes]) -> None:
     from features.text.model import LatestTextModel
     from reviewcore.archive import Archive
     from reviewcore.registry import Registry
-    from trainers.jobs.towers import Budget, Encoder, train_version
+    from trainers.jobs.towers import Encoder, train_version
+    from trainers.towers.training import Budget
 
     archive, registry = Archive(settings.data_dir), Registry(settings.data_dir)
     text, encoder = LatestTextModel(registry, settings.text), Encoder(archive, registry, settings.towers)

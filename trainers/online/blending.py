@@ -11,26 +11,22 @@ import numpy as np
 from reviewcore.compiled import inner
 from reviewcore.facts import Records
 from reviewcore.rows import Row
+from trainers.online.kalman import move, narrow
 from trainers.online.steps import BLEND_MEMORY
 from trainers.scoring.blend import GROUPS, Floats, share_of
 from trainers.scoring.model import BLEND_INPUTS
 
-FIRST_VARIANCE = 0.03
-VISIT_VARIANCE = 0.15
-# Each review renews this share of a weight's first variance, so that the weights can follow a change.
-_DRIFT = 2e-7
+_FIRST_VARIANCE = 0.01
+_VISIT_VARIANCE = 0.1  # visits matter in some shops and not at all in others
+_DRIFT = 2e-7  # variance regained with each review, so that the weights can follow a change
 
 
 def new_blend_memory() -> Records:
+    variances = np.full(BLEND_INPUTS, _FIRST_VARIANCE)
+    variances[GROUPS["visit"]] = _VISIT_VARIANCE
     memory = np.zeros(1, BLEND_MEMORY)
-    memory["covariance"][0] = np.diag(_first_variances())
+    memory["covariance"][0] = np.diag(variances)
     return memory
-
-
-def _first_variances() -> Floats:
-    variances = np.full(BLEND_INPUTS, FIRST_VARIANCE)
-    variances[GROUPS["visit"]] = VISIT_VARIANCE
-    return variances
 
 
 def leave_out(model: Records, memory: Records, groups: Collection[str]) -> None:
@@ -44,11 +40,9 @@ def learn_blend(
     model: Row, memory: Row, inputs: Floats, chances: Floats, stars: float, spare: Floats
 ) -> None:
     """`spare` is scratch space of three rows."""
-    covariance, rest, contrast, gain = memory.covariance, spare[0], spare[1], spare[2]
+    rest, contrast = spare[0], spare[1]
     for j in range(BLEND_INPUTS):
         rest[j] = inputs[4, j]
-        if covariance[j, j] > 0:
-            covariance[j, j] += _DRIFT * FIRST_VARIANCE
     # The softmax's curvature is exactly four rank-one terms: each class against those above it.
     above = chances[4]
     for k in range(3, -1, -1):
@@ -56,27 +50,11 @@ def learn_blend(
         for j in range(BLEND_INPUTS):
             contrast[j] = inputs[k, j] - rest[j]
             rest[j] += share * contrast[j]
-        spread = 0.0
-        for i in range(BLEND_INPUTS):
-            total = 0.0
-            for j in range(BLEND_INPUTS):
-                total += covariance[i, j] * contrast[j]
-            gain[i] = total
-            spread += total * contrast[i]
-        root = np.sqrt(share * above / (1 + share * above * spread))
-        for j in range(BLEND_INPUTS):
-            gain[j] *= root
-        for i in range(BLEND_INPUTS):
-            for j in range(BLEND_INPUTS):
-                covariance[i, j] -= gain[i] * gain[j]
+        narrow(memory.covariance, contrast, share * above, spare[2])
         above += chances[k]
     for j in range(BLEND_INPUTS):
         contrast[j] = -rest[j]
     for k in range(5):
         for j in range(BLEND_INPUTS):
             contrast[j] += share_of(stars, k) * inputs[k, j]
-    for i in range(BLEND_INPUTS):
-        total = 0.0
-        for j in range(BLEND_INPUTS):
-            total += covariance[i, j] * contrast[j]
-        model.blend[i] += total
+    move(model.blend, memory.covariance, contrast, _DRIFT, spare[2])

@@ -14,7 +14,8 @@ from trainers.online.catalogue import update_cards
 from trainers.online.factors import Factorization
 from trainers.online.ledger import admit
 from trainers.online.monitor import Monitor
-from trainers.online.steps import ADD, FORGET, RANKER_MEMORY, STEP, Batch, Desk
+from trainers.online.ranking import new_ranker_memory
+from trainers.online.steps import ADD, FORGET, STEP, Batch, Desk
 from trainers.scoring.cells import home_of, quote_cell
 from trainers.scoring.model import ACTIVE, SHADOW, seated
 from trainers.scoring.opinions import opinions_of
@@ -28,7 +29,7 @@ class Core(State):
     def __init__(self, store: Store, cache_rows: int) -> None:
         super().__init__(store, cache_rows, owner=True)
         self.blend_memory = new_blend_memory()
-        self.ranker_memory: Records = np.zeros(1, RANKER_MEMORY)
+        self.ranker_memory = new_ranker_memory()
         self._monitor = Monitor(self)
         self._factorization = Factorization()
 

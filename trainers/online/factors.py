@@ -1,5 +1,7 @@
 """River's incremental matrix factorization, whose numbers live in the stored rows."""
 
+from typing import Any
+
 import numpy as np
 from river import optim, reco, stats
 
@@ -13,7 +15,7 @@ _SEED_SPREAD = 0.1 / 128
 
 class Factorization:
     def __init__(self) -> None:
-        self._model = reco.BiasedMF(
+        self._model: Any = reco.BiasedMF(
             n_factors=FACTORS,
             bias_optimizer=optim.SGD(0.025),
             latent_optimizer=optim.SGD(0.04),
@@ -31,10 +33,10 @@ class Factorization:
             model.global_mean.update(float(state.model["mf_mean"][0]), count)
         # River updates these views in place.
         user_factors, item_factors = of_users["factors"], of_items["factors"]
-        model.u_latents = {slot: user_factors[slot] for slot in user_slots}  # type: ignore[assignment]
-        model.i_latents = {slot: item_factors[slot] for slot in set(item_slots)}  # type: ignore[assignment]
-        model.u_biases = dict(zip(user_slots, of_users["bias"][users].tolist(), strict=True))  # type: ignore[assignment]
-        model.i_biases = dict(zip(item_slots, of_items["bias"][items].tolist(), strict=True))  # type: ignore[assignment]
+        model.u_latents = {slot: user_factors[slot] for slot in user_slots}
+        model.i_latents = {slot: item_factors[slot] for slot in set(item_slots)}
+        model.u_biases = dict(zip(user_slots, of_users["bias"][users].tolist(), strict=True))
+        model.i_biases = dict(zip(item_slots, of_items["bias"][items].tolist(), strict=True))
         unseeded = set(items[~item_factors[items].any(axis=1)].tolist())
         predictions = []
         ratings, inferred = facts["rating"][chosen].tolist(), facts["analysis"]["stars"][chosen].tolist()

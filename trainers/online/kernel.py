@@ -1,6 +1,7 @@
 """The learner's inner loop: for each admitted event, predict and then learn."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -25,8 +26,8 @@ _SERVED, _ONLINE, _MF, _FIRST_TOWER, _MEAN, _MEDIAN = (
 )
 _LEAST_LESSON_LIKING = 0.75
 _TITLE_EMPHASIS = 2.0
-# Numba would compile a function anew for each plain True and False.
-_YES, _NO = np.bool_(True), np.bool_(False)
+# Numba would compile a function anew for each literal value.
+_YES, _NO, _PLAIN_MODE = cast(bool, np.True_), cast(bool, np.False_), cast(int, np.int64(0))
 
 
 @inner
@@ -214,9 +215,9 @@ def learn(desk: Desk, batch: Batch, start: int, stop: int, look_ahead: bool) -> 
         pair = desk.pairs.rows[step.pair]
         if _is_first(step, pair) and liking_of(_stars_of(fact, step)) >= _LEAST_LESSON_LIKING:
             if is_known(desk.shop.items.rows[step.item]) and is_lesson(memory, pair.key):
-                if not rank(desk.shop, desk.users.rows, step.user, nothing, nothing, np.int64(0)):
+                if not rank(desk.shop, desk.users.rows, step.user, nothing, nothing, _PLAIN_MODE):
                     return n
-                learn_ranker(desk.shop.model[0], memory, desk.shop.work[0], fact.item)
+                learn_ranker(desk.shop.model[0], memory, desk.shop.work[0], fact.item, spare)
             memory.chances += 1
         _apply(desk, batch, n, inputs, spare)
     return stop

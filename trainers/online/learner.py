@@ -67,7 +67,7 @@ class Learner:
         steps, start = [], 0
         for stop in [*breaks.tolist(), len(facts)]:
             if start < stop:
-                shifted = observer and (lambda n, first=start: observer(first + n))
+                shifted = _shifted(observer, start) if observer else None
                 steps.append(
                     self._accept(
                         events[start:stop], self.core.learn(events[start:stop], facts[start:stop], shifted)
@@ -190,6 +190,10 @@ class Learner:
             checkpoint.sequence = int(sequences[accepted[-1]])
             self._handover.add(events, batch, accepted)
         return batch.steps
+
+
+def _shifted(observer: Observer, first: int) -> Observer:
+    return lambda n: observer(first + n)
 
 
 @contextmanager

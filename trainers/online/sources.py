@@ -24,8 +24,8 @@ from trainers.scoring.ranker import trend_moment
 from trainers.scoring.table import Cached, change, find
 
 _LINKED_ITEMS = 12
-_LINK_FADING = 0.93  # with each step back in the user's history
-_LINK_WEAR = 0.99  # with each newcomer to a full list, so that old links give way
+_LINK_FADING = 0.85  # with each step back in the user's history
+_LINK_WEAR = 0.999  # with each newcomer to a full list, so that old links give way
 _POSTED_KEYWORDS = 4
 
 

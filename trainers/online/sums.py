@@ -2,7 +2,7 @@
 
 from reviewcore.compiled import inner
 from reviewcore.facts import QUOTES, SENTIMENT_SCALE
-from reviewcore.rows import DAY, FULL_WEIGHT, OPINION_DAYS, RESIDUAL_SCALE, Row
+from reviewcore.rows import DAY, FULL_WEIGHT, OPINION_DAYS, READ_STARS_SCALE, RESIDUAL_SCALE, Row
 from reviewcore.settings.text import MAX_ASPECTS
 from trainers.scoring.blend import effect, mean_stars, share_of
 
@@ -22,9 +22,9 @@ def note_aspects(pair: Row, analysis: Row) -> None:
 @inner
 def note_review(pair: Row, fact: Row, model: Row, user: Row, item: Row) -> None:
     """Writes in the pair's record what the review is about to add."""
-    pair.rated, pair.written = fact.rating > 0, fact.analysis.stars > 0
+    pair.rated, pair.read_stars = fact.rating > 0, round(fact.analysis.stars * READ_STARS_SCALE)
     usual = mean_stars(model.stars)
-    pair.stars = fact.rating if pair.rated else fact.analysis.stars if pair.written else usual
+    pair.stars = fact.rating if pair.rated else fact.analysis.stars if pair.read_stars else usual
     pair.weight = FULL_WEIGHT if pair.rated else INFERRED_WEIGHT
     pair.user_residual = round((pair.stars - usual - effect(item.side, 5.0)) * RESIDUAL_SCALE)
     pair.item_residual = round((pair.stars - usual - effect(user.side, 3.0)) * RESIDUAL_SCALE)
@@ -35,7 +35,7 @@ def note_review(pair: Row, fact: Row, model: Row, user: Row, item: Row) -> None:
 
 @inner
 def clear_review(pair: Row) -> None:
-    pair.rated = pair.written = pair.weight = pair.user_residual = pair.item_residual = pair.sentiment = 0
+    pair.rated = pair.read_stars = pair.weight = pair.user_residual = pair.item_residual = pair.sentiment = 0
     pair.stars = pair.counted_time = 0
     for a in range(MAX_ASPECTS):
         pair.mentions[a] = pair.aspect_sentiment[a] = 0
@@ -46,7 +46,7 @@ def count_profile(profile: Row, pair: Row, sign: int) -> None:
     profile.reviews += sign
     profile.rated += sign * pair.rated
     profile.half_stars += sign * pair.rated * round(2 * pair.stars)
-    profile.written += sign * pair.written
+    profile.written += sign * (pair.read_stars > 0)
     profile.sentiment += sign * pair.sentiment
     for a in range(MAX_ASPECTS):
         profile.mentions[a] += sign * pair.mentions[a]
@@ -75,6 +75,11 @@ def count_review(model: Row, user: Row, item: Row, pair: Row, sign: int) -> None
         item.opinion_residual[h] += weight * pair.item_residual / RESIDUAL_SCALE
         if item.side.weight == 0 or item.opinion_weight[h] < 0:
             item.opinion_weight[h] = item.opinion_residual[h] = 0
+    for row in range(2):
+        stars = pair.read_stars / READ_STARS_SCALE if row else pair.stars
+        for k in range(5):
+            total = item.opinion_stars[row, k] + weight * share_of(stars, k)
+            item.opinion_stars[row, k] = max(total, 0.0) if item.side.weight else 0.0
 
 
 @inner
@@ -84,6 +89,9 @@ def advance_item(item: Row, time: float) -> None:
             fading = 0.5 ** ((time - item.last_time) / (OPINION_DAYS[h] * DAY))
             item.opinion_weight[h] *= fading
             item.opinion_residual[h] *= fading
+        for k in range(5):
+            item.opinion_stars[0, k] *= fading
+            item.opinion_stars[1, k] *= fading
         item.last_time = time
 
 
@@ -95,7 +103,7 @@ def follow_shop(model: Row, pair: Row, surprise: float) -> None:
             # The small constant keeps a star that nobody gives possible.
             model.stars[k] += share_of(pair.stars, k) + (1.0 - model.stars[k]) / _SHOP_MEMORY
         model.mood += (surprise - model.mood) / _MOOD_MEMORY
-    if pair.written:
+    if pair.read_stars:
         model.written = min(model.written + 1, _SHOP_MEMORY)
         model.sentiment += (pair.sentiment / SENTIMENT_SCALE - model.sentiment) / model.written
 

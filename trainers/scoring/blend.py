@@ -7,13 +7,24 @@ result towards their own answer, as a second stage, so that no tower can disturb
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reviewcore.compiled import compiled, inner
 from reviewcore.facts import SENTIMENT_SCALE, Records
-from reviewcore.rows import DAY, FACTORS, FULL_WEIGHT, LIST_LENGTH, RECENT, RESIDUAL_SCALE, Row
+from reviewcore.rows import (
+    DAY,
+    FACTORS,
+    FULL_WEIGHT,
+    LIST_LENGTH,
+    OPINION_DAYS,
+    RECENT,
+    RESIDUAL_SCALE,
+    TREND_DAYS,
+    Row,
+)
 from reviewcore.settings.text import MAX_ASPECTS
 from trainers.scoring.model import ACTIVE, BLEND_INPUTS, SEATS
 from trainers.scoring.table import Keys
@@ -27,12 +38,12 @@ MOST_TILT = 1.5
 EXPECTED, MEDIAN, KNOWN_USER, KNOWN_ITEM = range(5, 9)
 
 # The inputs of each group, for ablations. The first five are the classes' own biases.
-GROUPS = {
+GROUPS: dict[str, Sequence[int]] = {
     "user": range(5, 15),
     "visit": range(15, 25),
-    "item": range(25, 35),
+    "item": [*range(25, 35), *range(44, 50), 51],
     "river_mf": range(35, 38),
-    "text": range(38, 43),
+    "text": [*range(38, 43), 50],
     "mood": range(43, 44),
 }
 
@@ -184,6 +195,20 @@ def _item_inputs(inputs: Floats, item: Row, prior: Floats) -> None:
 
 
 @inner
+def _recent_item_inputs(inputs: Floats, model: Row, user: Row, item: Row, prior: Floats) -> None:
+    fading = 0.5 ** (max(0.0, model.clock - item.last_time) / (OPINION_DAYS[-1] * DAY))
+    lean, volume = effect(item.side, 4.0), math.log1p(fading * item.opinion_weight[len(OPINION_DAYS) - 1])
+    _slope(inputs, 44, 2 * lean * effect(user.side, 3.0))
+    _slope(inputs, 45, 0.4 * volume)
+    _bend(inputs, 46, 0.6 * volume)
+    inputs[2, 47] = inputs[1, 48] = 2 * lean
+    for k in range(5):
+        inputs[k, 49] = math.log1p(fading * item.opinion_stars[0, k] / (12 * prior[k]))
+        inputs[k, 50] = math.log1p(fading * item.opinion_stars[1, k] / (12 * prior[k]))
+    _slope(inputs, 51, math.log1p(2.0 ** min(item.trend[0] - model.clock / (TREND_DAYS[0] * DAY), 20.0)))
+
+
+@inner
 def _tone(profile: Row, usual: float, doubt: float) -> float:
     return float((profile.sentiment / SENTIMENT_SCALE - usual * profile.written) / (profile.written + doubt))
 
@@ -227,6 +252,7 @@ def blend(model: Row, user: Row, item: Row, links: Row, mf: float, inputs: Float
     _slope(inputs, 37, lead * min(1.0, min(user.side.taken, item.side.taken) / 50))
     _text_inputs(inputs, user, item, model.sentiment)
     _slope(inputs, 43, 2 * model.mood)
+    _recent_item_inputs(inputs, model, user, item, chances)
     most = -math.inf
     for k in range(5):
         logit = math.log(chances[k])

@@ -11,7 +11,7 @@ from reviewcore.rows import DAY, ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RE
 from trainers.scoring.blend import VISIT_SECONDS, is_known
 from trainers.scoring.history import liking_of, may_have_taken
 from trainers.scoring.lists import CATEGORY_TREND, SHOP_TRENDS, WHOLE_SHOP, keyword_key, trending_key
-from trainers.scoring.model import RANK_FEATURES, RANK_HIDDEN
+from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.table import Cached, Keys, find
 
 SOURCES = ("trending", "co-occurrence", "similar-text", "catalogue")
@@ -21,18 +21,21 @@ TRENDING, LINKED, ALIKE, GIVEN = range(len(SOURCES))
 WITH_UNAVAILABLE, KEEP_ALL, BY_LIKENESS = 1, 2, 4
 
 MOST_CANDIDATES = 1040  # not a power of two, at which the rows of features would evict each other
-_MOST_LINKED = 160
-_MOST_ALIKE = 60
+_MOST_LINKED = 120
+_MOST_ALIKE = 40
 _TASTE_KEYWORDS = 6
+_FOLLOWED_LINKED, _FOLLOWED_ALIKE = 20, 8
+_BINS = 128
 _POOL = 8192
 TASTE_BUCKETS = 4096
 
-# Each way of weighing a user's items gives one channel of links.
-LATEST, RECENTLY, EVER, THIS_VISIT, VOTES = range(5)
+# Each way of weighing a user's items gives one channel of links. The last two go a step further: from
+# the items best linked to the user's, and from those most like them in words.
+LATEST, RECENTLY, EVER, THIS_VISIT, VOTES, COUNTS, TWO_STEPS, FROM_ALIKE = range(8)
+# Likewise for keywords: of each of the user's latest items, and then two sums.
+RECENT_TASTE, WHOLE_TASTE, _TASTES = range(4, 7)
 
-_ENTRY = np.dtype(
-    [("item", "<i8"), ("links", "<f4", 5), ("alike", "<f4"), ("source", "<i4"), ("closed", "<i4")], align=True
-)
+_ENTRY = np.dtype([("item", "<i8"), ("links", "<f4", 8), ("alike", "<f4"), ("closed", "<i4")], align=True)
 
 WORK = np.dtype(
     [
@@ -41,9 +44,11 @@ WORK = np.dtype(
         ("seeds", "<f8"),  # the summed liking of the user's recent items
         ("usual_popularity", "<f8"),  # their mean log count
         ("usual_era", "<f8"),  # their mean first time
+        ("link_counts", "<f8"),  # the sum of the channel COUNTS
         ("pool", _ENTRY, _POOL),
         ("places", "<i4", _POOL),  # of the pool's entries, in the order of their arrival
-        ("taste", "<f4", (TASTE_BUCKETS, 2)),  # keyword weights: RECENTLY, EVER
+        ("taste", "<f4", (TASTE_BUCKETS, _TASTES)),  # keyword weights
+        ("likeness", "<f4", _TASTES),  # of one candidate to each of them
         ("items", "<i8", MOST_CANDIDATES),
         ("slots", "<i8", MOST_CANDIDATES),
         ("entries", "<i4", MOST_CANDIDATES),
@@ -51,8 +56,8 @@ WORK = np.dtype(
         ("doubtful", "<i4", MOST_CANDIDATES),  # the user may have taken it already
         ("scores", "<f4", MOST_CANDIDATES),
         ("features", "<f4", (RANK_FEATURES, MOST_CANDIDATES)),
-        ("hidden", "<f4", (RANK_HIDDEN, MOST_CANDIDATES)),
-        ("bins", "<i4", 128),
+        ("bins", "<i4", _BINS),
+        ("next_in_bin", "<i4", _POOL),
         ("keywords", "<i8", _TASTE_KEYWORDS),
         ("keyword_weights", "<f4", _TASTE_KEYWORDS),
     ],
@@ -99,18 +104,19 @@ def _clear(work: Row) -> None:
         entry = work.pool[work.places[n]]
         entry.item = entry.closed = 0
         entry.alike = 0
-        for channel in range(5):
+        for channel in range(8):
             entry.links[channel] = 0
-    for bucket in range(TASTE_BUCKETS):
-        work.taste[bucket, 0] = work.taste[bucket, 1] = 0
+    for bucket in range(TASTE_BUCKETS if work.seeds > 0 else 0):
+        for taste in range(_TASTES):
+            work.taste[bucket, taste] = 0
     for n in range(_TASTE_KEYWORDS):
         work.keywords[n] = work.keyword_weights[n] = 0
     work.pooled = work.count = 0
-    work.seeds = work.usual_popularity = work.usual_era = 0.0
+    work.seeds = work.usual_popularity = work.usual_era = work.link_counts = 0.0
 
 
 @inner
-def _add_taste(work: Row, item: Row, recently: float, ever: float) -> None:
+def _add_taste(work: Row, item: Row, recently: float, ever: float, number: int) -> None:
     """Also keeps the heaviest keywords so far, which is where similar items are looked up."""
     for k in range(ITEM_KEYWORDS):
         keyword = item.keywords[k]
@@ -118,8 +124,10 @@ def _add_taste(work: Row, item: Row, recently: float, ever: float) -> None:
             break
         share = item.keyword_weights[k] / item.keyword_norm
         bucket = keyword % TASTE_BUCKETS
-        work.taste[bucket, 0] += recently * share
-        work.taste[bucket, 1] += ever * share
+        work.taste[bucket, RECENT_TASTE] += recently * share
+        work.taste[bucket, WHOLE_TASTE] += ever * share
+        if number < RECENT_TASTE:
+            work.taste[bucket, number] += recently * share
         weakest = 0
         for n in range(_TASTE_KEYWORDS):
             if work.keywords[n] == keyword:
@@ -127,8 +135,8 @@ def _add_taste(work: Row, item: Row, recently: float, ever: float) -> None:
                 break
             if work.keyword_weights[n] < work.keyword_weights[weakest]:
                 weakest = n
-        if work.taste[bucket, 0] > work.keyword_weights[weakest]:
-            work.keywords[weakest], work.keyword_weights[weakest] = keyword, work.taste[bucket, 0]
+        if work.taste[bucket, RECENT_TASTE] > work.keyword_weights[weakest]:
+            work.keywords[weakest], work.keyword_weights[weakest] = keyword, work.taste[bucket, RECENT_TASTE]
 
 
 @inner
@@ -156,7 +164,7 @@ def _add_seeds(shop: Shop, user: Row) -> bool:
         work.seeds += liking
         work.usual_popularity += liking * math.log1p(item.side.taken)
         work.usual_era += liking * item.first_time
-        _add_taste(work, item, recently, liking)
+        _add_taste(work, item, recently, liking, r)
         norm = 1 / math.sqrt(item.side.taken + 2.0)
         for n in range(LIST_LENGTH):
             if links.items[n] == 0:
@@ -168,33 +176,52 @@ def _add_seeds(shop: Shop, user: Row) -> bool:
             channels[EVER] += liking * strength
             channels[THIS_VISIT] += visiting * links.same_visit[n] * norm * norm
             channels[VOTES] += recently
+            channels[COUNTS] += recently * links.weights[n]
+            work.link_counts += recently * links.weights[n]
     return whole
 
 
 @inner
-def _bin_of(entry: Row, source: int) -> int:
-    """A coarse logarithm of the entry's claim, so that the best are found without sorting."""
-    claim = entry.alike if source == ALIKE else entry.links[RECENTLY] + entry.links[THIS_VISIT]
-    if entry.closed or claim <= 0:
-        return 0
-    return min(127, max(1, (np.float32(claim).view(np.int32) >> 20) - 120 * 8))
+def _claim_of(entry: Row, source: int) -> float:
+    return float(entry.alike if source == ALIKE else entry.links[RECENTLY] + entry.links[THIS_VISIT])
 
 
 @inner
 def _offer_best(work: Row, source: int, most: int) -> None:
-    for b in range(128):
-        work.bins[b] = 0
-    for n in range(work.pooled):
-        work.bins[_bin_of(work.pool[work.places[n]], source)] += 1
-    least = 127
-    while least > 1 and work.bins[least] < most:
-        most -= work.bins[least]
-        least -= 1
-    for n in range(work.pooled):
-        b = _bin_of(work.pool[work.places[n]], source)
-        if b > least or (b == least and most > 0):
-            most -= b == least
+    """Best first. The claims are sorted only into bins, by a coarse logarithm, which is quick."""
+    for b in range(_BINS):
+        work.bins[b] = -1
+    for n in range(work.pooled - 1, -1, -1):
+        entry = work.pool[work.places[n]]
+        claim = np.float32(_claim_of(entry, source))
+        if claim > 0 and not entry.closed:
+            b = min(_BINS - 1, max(0, (int(claim.view(np.int32)) >> 20) - 120 * 8))
+            work.next_in_bin[n], work.bins[b] = work.bins[b], n
+    for b in range(_BINS - 1, -1, -1):
+        n = work.bins[b]
+        while n >= 0 and most > 0:
             _offer(work, work.places[n], source)
+            n, most = work.next_in_bin[n], most - 1
+
+
+@inner
+def _follow(shop: Shop, start: int, most: int, source: int) -> bool:
+    """Goes on from the best candidates to their own links and words, which evens out thin evidence."""
+    work, whole = shop.work[0], True
+    for c in range(start, min(start + most, work.count)):
+        item_slot, links_slot = find(shop.items, work.items[c]), find(shop.links, work.items[c])
+        if item_slot < 0 or links_slot < 0:
+            whole = False
+            continue
+        item, links = shop.items.rows[item_slot], shop.links.rows[links_slot]
+        claim = _claim_of(work.pool[work.entries[c]], source) / (item.side.taken + 2.0)
+        channel = FROM_ALIKE if source == ALIKE else TWO_STEPS
+        weight = claim * math.sqrt(item.side.taken + 2.0) if source == ALIKE else claim
+        for n in range(LIST_LENGTH):
+            if links.items[n] == 0:
+                break
+            work.pool[_place_of(work, links.items[n])].links[channel] += weight * links.weights[n]
+    return whole
 
 
 @inner
@@ -231,17 +258,24 @@ def gather(shop: Shop, user: Row, given: Keys, categories: Keys, mode: int) -> b
     work = shop.work[0]
     _clear(work)
     whole = _add_seeds(shop, user)
+    _offer_best(work, LINKED, _MOST_LINKED)
+    linked = work.count
+    for n in range(_TASTE_KEYWORDS):
+        if work.keywords[n]:
+            whole &= _add_list(shop, keyword_key(work.keywords[n]), work.keyword_weights[n])
+    _offer_best(work, ALIKE, _MOST_ALIKE)
+    whole &= _follow(shop, 0, min(linked, _FOLLOWED_LINKED), LINKED)
+    whole &= _follow(shop, linked, _FOLLOWED_ALIKE, ALIKE)
+    if len(given):
+        for c in range(work.count):
+            work.pool[work.entries[c]].closed = 0
+        work.count = 0
     for item in given:
         place = _place_of(work, item)
         if mode & KEEP_ALL:
             work.pool[place].closed = 0
         _offer(work, place, GIVEN)
     if len(given) == 0:
-        _offer_best(work, LINKED, _MOST_LINKED)
-        for n in range(_TASTE_KEYWORDS):
-            if work.keywords[n]:
-                whole &= _add_list(shop, keyword_key(work.keywords[n]), work.keyword_weights[n])
-        _offer_best(work, ALIKE, _MOST_ALIKE)
         for category in categories:
             whole &= _add_list(shop, trending_key(category, CATEGORY_TREND), 0.0)
         for trend in SHOP_TRENDS:

@@ -13,14 +13,22 @@ SEATS = 2 * len(KINDS)
 TOWER_STATES: tuple[TowerState, ...] = get_args(TowerState)
 EMPTY, SHADOW, ACTIVE, DECLINED, ROLLED_BACK, REPLACED = range(len(TOWER_STATES))
 
-BLEND_INPUTS = 44
-RANK_FEATURES = 32
-RANK_HIDDEN = 24
+BLEND_INPUTS = 52
+RANK_FEATURES = 40
 
-# Where learning starts, by input, so that a new shop's first answers are sensible. Stars follow the
-# user's and the item's own; lists favour what is trending, well rated, linked and alike in words.
-_FIRST_BLEND = {5: 0.3, 6: 0.3, 7: 0.1, 13: 0.1, 15: 0.2, 25: 0.3, 26: 0.3, 27: 0.2}
-_FIRST_RANKER = {1: 0.4, 2: 0.4, 3: 0.4, 5: 0.4, 10: 0.5, 13: 0.7, 15: 1.0, 17: 0.7, 21: 0.7, 22: 0.4}
+# Where learning starts, by input, so that a new shop's first answers are sensible: the rounded means of
+# what shops of several kinds have learned.
+# fmt: off
+_FIRST_BLEND = {
+    5: 0.1, 6: 0.4, 7: 0.2, 8: 0.2, 10: -0.2, 12: 0.25, 14: 0.1, 16: 0.4, 17: 0.3, 19: 0.1, 20: 0.1, 21: 0.25,
+    26: 0.3, 27: 0.45, 28: -0.25, 29: 0.15, 30: 0.1, 32: -0.1, 33: -0.1, 36: 0.1, 50: 0.1,
+}
+_FIRST_RANKER = {
+    0: 0.4, 1: 0.3, 2: 0.8, 3: 0.7, 4: 0.2, 5: 0.6, 9: -0.6, 10: 0.4, 15: 1.2, 17: 0.7, 18: 0.8, 19: -0.2,
+    21: 0.5, 22: 0.3, 23: 0.4, 25: 0.7, 26: 0.5, 28: -0.4, 30: -0.4, 31: 0.3, 32: 0.3, 33: -0.2, 34: -0.2,
+    35: -0.6, 36: -0.3, 39: 0.4,
+}
+# fmt: on
 
 SEAT = np.dtype(
     [
@@ -34,10 +42,6 @@ SEAT = np.dtype(
         ("gain_squared", "<f8"),
     ]
 )
-
-# A row for each hidden unit: its input weights, its bias and its output weight. The last row is the
-# linear part, which has only input weights.
-RANK_SHAPE = (RANK_HIDDEN + 1, RANK_FEATURES + 2)
 
 MODEL = np.dtype(
     [
@@ -54,7 +58,7 @@ MODEL = np.dtype(
         ("written", "<f8"),
         ("blend", "<f8", BLEND_INPUTS),
         ("seats", SEAT, SEATS),
-        ("ranker", "<f4", RANK_SHAPE),
+        ("ranker", "<f8", RANK_FEATURES),
     ],
     align=True,
 )
@@ -64,15 +68,8 @@ def new_model() -> Records:
     model = np.zeros(1, MODEL)
     # A few imagined reviews, leaning upwards as every shop's do.
     model["stars"] = [0.5, 0.5, 0.8, 1.4, 2.4]
-    for column, weight in _FIRST_BLEND.items():
-        model["blend"][0, column] = weight
-    ranker = model["ranker"][0]
-    # RandomState, because only its stream is the same in every NumPy release.
-    random = np.random.RandomState(0)
-    ranker[:RANK_HIDDEN, :RANK_FEATURES] = random.normal(0, 0.25, (RANK_HIDDEN, RANK_FEATURES))
-    ranker[:RANK_HIDDEN, RANK_FEATURES + 1] = random.choice([-0.03, 0.03], RANK_HIDDEN)
-    for feature, weight in _FIRST_RANKER.items():
-        ranker[RANK_HIDDEN, feature] = weight
+    for name, first in (("blend", _FIRST_BLEND), ("ranker", _FIRST_RANKER)):
+        model[name][0, list(first)] = list(first.values())
     return model
 
 

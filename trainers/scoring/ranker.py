@@ -1,6 +1,6 @@
 """Scores gathered candidates by the chance that the user takes each next and likes it.
 
-The score is a linear part plus one hidden layer. A feature is a row, so each step runs over all candidates.
+The score is linear in the features below. A hidden layer on top ranked no better.
 """
 
 import math
@@ -10,22 +10,14 @@ import numpy as np
 from reviewcore.compiled import compiled, inner
 from reviewcore.facts import Records
 from reviewcore.rows import DAY, FULL_WEIGHT, ITEM_KEYWORDS, TREND_DAYS, TREND_EVENTS, TRENDS, Row
+from trainers.scoring import candidates as pool
 from trainers.scoring.blend import VISIT_SECONDS, effect
-from trainers.scoring.candidates import (
-    BY_LIKENESS,
-    EVER,
-    LATEST,
-    RECENTLY,
-    TASTE_BUCKETS,
-    THIS_VISIT,
-    VOTES,
-    Shop,
-    gather,
-)
-from trainers.scoring.model import RANK_FEATURES, RANK_HIDDEN
+from trainers.scoring.candidates import Shop
+from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.table import Keys
 
 _ITEM_FEATURES = 12  # the rest describe how the item fits the user
+_OLDEST_DAYS = 3000.0
 
 
 @inner
@@ -42,11 +34,8 @@ def trend_moment(trend: int, time: float, takings: int) -> float:
 
 
 @inner
-def text_likeness(work: Row, item: Row, channel: int) -> float:
-    likeness = np.float32(0)
-    for k in range(ITEM_KEYWORDS):
-        likeness += work.taste[item.keywords[k] % TASTE_BUCKETS, channel] * item.keyword_weights[k]
-    return float(likeness / item.keyword_norm) if item.keyword_norm > 0 else 0.0
+def _log(value: float) -> float:
+    return math.log(np.float32(value))
 
 
 @inner
@@ -63,76 +52,95 @@ def _describe_items(shop: Shop) -> None:
             x[trend, n] = np.float32(0.125) * (lead + np.sqrt(lead * lead + np.float32(4)))
     for n in range(work.count):
         item = shop.items.rows[work.slots[n]]
-        idle = max(0.0, model.clock - item.last_time) / DAY
-        x[6, n] = 0.4 * math.log(np.float32(1 + item.side.taken))
-        x[7, n] = 0.3 * math.log(np.float32(1 + min(idle, 3000.0)))
-        x[8, n] = 1 / (1 + 24 * idle)
-        x[9, n] = 0.25 * math.log(np.float32(1 + min(max(0.0, model.clock - item.first_time) / DAY, 3000.0)))
-        x[10, n] = effect(item.side, 4.0)
+        idle, age = (
+            max(0.0, model.clock - item.last_time) / DAY,
+            max(0.0, model.clock - item.first_time) / DAY,
+        )
         liked = item.side.histogram[3] + item.side.histogram[4] + 2.0 * FULL_WEIGHT
+        x[6, n] = 0.4 * _log(1 + item.side.taken)
+        x[7, n] = 0.3 * _log(1 + min(idle, _OLDEST_DAYS))
+        x[8, n] = 1 / (1 + 24 * idle)
+        x[9, n] = 0.25 * _log(1 + min(age, _OLDEST_DAYS))
+        x[10, n] = effect(item.side, 4.0)
         x[11, n] = 2 * liked / (item.side.weight + 3.0 * FULL_WEIGHT) - 1.3
 
 
 @inner
-def _describe_fit(shop: Shop, user: Row) -> None:
-    work, clock = shop.work[0], shop.model[0].clock
-    x = work.features
-    if work.seeds == 0:
-        return
-    away = max(0.0, clock - user.recent[0].time)
-    visiting = away <= VISIT_SECONDS
-    spread = 1 / math.sqrt(work.seeds)
-    history, absence = 0.3 * math.log1p(user.side.taken), 0.2 * math.log1p(away / DAY)
+def _describe_links(shop: Shop, visiting: bool) -> None:
+    """Each channel as a count, and as a cosine, which does not favour popular items."""
+    work = shop.work[0]
+    x, spread = work.features, 1 / math.sqrt(work.seeds)
     for n in range(work.count):
-        item, links = shop.items.rows[work.slots[n]], work.pool[work.entries[n]].links
-        norm = 1 / math.sqrt(item.side.taken + 2.0)
-        x[12, n] = math.sqrt(links[LATEST])
-        x[13, n] = math.sqrt(links[RECENTLY] * spread)
-        x[14, n] = math.sqrt(links[EVER] * spread)
-        x[15, n] = 2 * math.sqrt(links[THIS_VISIT])
-        x[16, n] = 2 * math.sqrt(links[LATEST] * norm)
-        x[17, n] = 2 * math.sqrt(links[RECENTLY] * spread * norm)
-        x[18, n] = 2 * math.sqrt(links[EVER] * spread * norm)
-        x[19, n] = math.sqrt(links[VOTES] * spread)
+        taken, links = shop.items.rows[work.slots[n]].side.taken, work.pool[work.entries[n]].links
+        norm = 1 / math.sqrt(taken + 2.0)
+        x[12, n] = links[pool.LATEST]
+        x[13, n] = links[pool.RECENTLY] * spread
+        x[14, n] = links[pool.EVER] * spread
+        x[15, n] = 4 * links[pool.THIS_VISIT]
+        x[16, n] = 4 * links[pool.LATEST] * norm
+        x[17, n] = 4 * links[pool.RECENTLY] * spread * norm
+        x[18, n] = 4 * links[pool.EVER] * spread * norm
+        x[19, n] = links[pool.VOTES] * spread
         x[20, n] = x[17, n] * visiting
-        x[21, n] = 2 * math.sqrt(text_likeness(work, item, 0) * spread)
-        x[22, n] = 2 * math.sqrt(text_likeness(work, item, 1) * spread)
-        x[23, n] = x[21, n] * visiting
-        x[24, n] = 0.5 * x[21, n] * x[21, n]
-        x[25, n] = abs(x[6, n] - 0.4 * work.usual_popularity / work.seeds)
+        x[21, n] = 9 * links[pool.TWO_STEPS] * spread * norm
+        x[22, n] = 4 * links[pool.FROM_ALIKE] * spread * norm
+        by_chance = work.link_counts * taken / (shop.model[0].takings + 1)
+        x[23, n] = _log((links[pool.COUNTS] + 1) / (by_chance + 1))
+        x[24, n] = 3 * min(links[pool.THIS_VISIT], 1.0)
+    for feature in range(12, 23):
+        for n in range(work.count):
+            x[feature, n] = np.sqrt(x[feature, n])
+
+
+@inner
+def _compare_words(work: Row, item: Row) -> None:
+    """Fills the work record's `likeness`: the item's cosine with each taste."""
+    a = b = c = d = e = f = np.float32(0)
+    for k in range(ITEM_KEYWORDS if item.keyword_norm > 0 else 0):
+        t, w = item.keywords[k] % pool.TASTE_BUCKETS, item.keyword_weights[k]
+        a, b, c = a + w * work.taste[t, 0], b + w * work.taste[t, 1], c + w * work.taste[t, 2]
+        d, e, f = d + w * work.taste[t, 3], e + w * work.taste[t, 4], f + w * work.taste[t, 5]
+    for taste, total in enumerate((a, b, c, d, e, f)):
+        work.likeness[taste] = total / max(item.keyword_norm, np.float32(1e-6))
+
+
+@inner
+def _describe_fit(shop: Shop, user: Row) -> None:
+    work = shop.work[0]
+    x, spread = work.features, 1 / math.sqrt(work.seeds)
+    away = max(0.0, shop.model[0].clock - user.recent[0].time)
+    visiting, history = away <= VISIT_SECONDS, 0.3 * math.log1p(user.side.taken)
+    absence = 0.2 * math.log1p(min(away / DAY, _OLDEST_DAYS))
+    _describe_links(shop, visiting)
+    for n in range(work.count):
+        item = shop.items.rows[work.slots[n]]
+        _compare_words(work, item)
+        # Nearly the same words mean a variant within a visit, and later a thing that the user has already.
+        closest = max(max(work.likeness[0], work.likeness[1]), max(work.likeness[2], work.likeness[3]))
         gap = abs(item.first_time - work.usual_era / work.seeds) / DAY
-        x[26, n] = gap / (gap + 200)
-        x[27, n] = x[6, n] * history
-        x[28, n] = x[8, n] * visiting
-        x[29, n], x[30, n], x[31, n] = visiting, history, absence
+        x[25, n] = 2 * math.sqrt(work.likeness[pool.RECENT_TASTE] * spread)
+        x[26, n] = 2 * math.sqrt(work.likeness[pool.WHOLE_TASTE] * spread)
+        x[27, n], x[28, n] = x[25, n] * visiting, 0.5 * x[25, n] * x[25, n]
+        x[29, n], x[30, n] = 2 * closest, 3 * closest * closest * closest
+        x[31, n], x[32, n] = x[29, n] * visiting, x[30, n] * visiting
+        x[33, n] = abs(x[6, n] - 0.4 * work.usual_popularity / work.seeds)
+        x[34, n] = gap / (gap + 200)
+        x[35, n], x[36, n] = x[6, n] * history, x[2, n] * visiting
+        x[37, n], x[38, n], x[39, n] = x[8, n] * visiting, x[17, n] * absence, x[17, n] * history
 
 
 @inner
 def _score(shop: Shop, user: Row) -> None:
-    """Fills the work record's features, hidden layer and scores."""
-    _describe_items(shop)
-    _describe_fit(shop, user)
     work, weights = shop.work[0], shop.model[0].ranker
-    x, hidden, scores, count = work.features, work.hidden, work.scores, work.count
-    used = features_in_use(work)
-    for n in range(count):
-        scores[n] = 0
-    for feature in range(used):
-        weight = weights[RANK_HIDDEN, feature]
-        for n in range(count):
-            scores[n] += weight * x[feature, n]
-    for unit in range(RANK_HIDDEN):
-        w, h = weights[unit], hidden[unit]
-        bias, output = w[RANK_FEATURES], w[RANK_FEATURES + 1]
-        for n in range(count):
-            h[n] = bias
-        for f in range(0, used, 4):
-            a, b, c, d = w[f], w[f + 1], w[f + 2], w[f + 3]
-            for n in range(count):
-                h[n] += a * x[f, n] + b * x[f + 1, n] + c * x[f + 2, n] + d * x[f + 3, n]
-        for n in range(count):
-            h[n] = max(h[n], np.float32(0))
-            scores[n] += output * h[n]
+    _describe_items(shop)
+    if work.seeds > 0:
+        _describe_fit(shop, user)
+    for n in range(work.count):
+        work.scores[n] = 0
+    for feature in range(features_in_use(work)):
+        weight = np.float32(weights[feature])
+        for n in range(work.count):
+            work.scores[n] += weight * work.features[feature, n]
 
 
 @inner
@@ -141,17 +149,18 @@ def _score_likeness(shop: Shop) -> None:
     work = shop.work[0]
     for n in range(work.count):
         item = shop.items.rows[work.slots[n]]
-        shared = work.pool[work.entries[n]].links[EVER] / math.sqrt(item.side.taken + 2.0)
+        _compare_words(work, item)
+        shared = work.pool[work.entries[n]].links[pool.EVER] / math.sqrt(item.side.taken + 2.0)
         # Popularity only breaks ties.
-        work.scores[n] = shared + 0.5 * text_likeness(work, item, 1) + 1e-4 * math.log1p(item.side.taken)
+        work.scores[n] = shared + 0.5 * work.likeness[pool.WHOLE_TASTE] + 1e-4 * _log(1 + item.side.taken)
 
 
 @compiled
 def rank(shop: Shop, users: Records, slot: int, given: Keys, categories: Keys, mode: int) -> bool:
     """Gathers and scores. False means that rows are wanted: fetch them and call again."""
-    if not gather(shop, users[slot], given, categories, mode):
+    if not pool.gather(shop, users[slot], given, categories, mode):
         return False
-    if mode & BY_LIKENESS:
+    if mode & pool.BY_LIKENESS:
         _score_likeness(shop)
     else:
         _score(shop, users[slot])
