@@ -25,7 +25,7 @@ def is_arabic(text: Codes) -> bool:
 @compiled
 def without_article(letters: Codes, start: int, end: int) -> int:
     """Removes the article, with any conjunction or preposition joined before it. Gives the new end."""
-    at = start + (letters[start] == _WAW)
+    at = start + int(letters[start] == _WAW)
     if end - at < 4:
         return end
     if letters[at] in (_BEH, _FEH, _KAF) and end - at > 5:

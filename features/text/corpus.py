@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.text.arrays import Codes, Floats, Indices
+from features.text.arrays import Codes, Floats, Indices, Places
 from features.text.lexicon import NO_TOPIC, Lexicon
 from features.text.lookup import Lookup
 from features.text.scanner import AFTER_PAUSE, CAPITAL
@@ -57,7 +57,7 @@ def corpus_of(documents: Sequence[str], lexicon: Lexicon, wanted: Sequence[str])
     )
 
 
-def _spellings(text: Scan, places: Indices) -> dict[int, str]:
+def _spellings(text: Scan, places: Places) -> dict[int, str]:
     """The commonest stems at `places`, names apart, each with the way in which it is mostly written."""
     stems, counts = np.unique(text.stems[places], return_counts=True)
     stems = stems[counts >= FEWEST_REVIEWS]

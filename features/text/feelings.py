@@ -19,6 +19,7 @@ TRUST_HALVES_AT = 50.0  # in AdaGrad's sum of squares
 TITLE_WEIGHT = 3.0  # of a review's first sentence, which most often gives the verdict
 # Disliked reviews have more sentences without an opinion. This intercept spares their words the blame.
 PLAIN = 0.1
+GAIN = 0.6  # from log-odds to sentiment
 SHORT = 4  # words added to a length before scaling by its root
 
 
@@ -48,7 +49,7 @@ class FeelingModel(NamedTuple):
 
 def feelings(scores: Floats, bounds: Indices) -> Floats:
     """The sentiment of each run of words, from -1 to 1."""
-    return np.tanh(0.6 * totals(scores, bounds) / np.sqrt(np.diff(bounds) + SHORT)).astype(np.float32)
+    return np.asarray(np.tanh(GAIN * totals(scores, bounds) / np.sqrt(np.diff(bounds) + SHORT)), np.float32)
 
 
 @compiled

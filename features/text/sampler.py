@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from features.text.arrays import Floats, Indices, Labels
+from features.text.arrays import Floats, Indices, Labels, signed
 from reviewcore.compiled import compiled
 
 # The Dirichlet prior on a review's mix of topics. It is high, since a review goes through many aspects;
@@ -43,7 +43,7 @@ def gibbs(
                     mix[topics[sentence]] += 1
             for sentence in range(first_sentences[document], first_sentences[document + 1]):
                 first, end = np.uint32(first_words[sentence]), np.uint32(first_words[sentence + 1])
-                topic = np.int64(topics[sentence])
+                topic = signed(topics[sentence])
                 if first == end:
                     continue
                 if topic >= 0:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from features.text.arabic import BLOCK, is_arabic, stem_bounds, without_article
-from features.text.arrays import Codes, Flags, Indices
+from features.text.arrays import Codes, Flags, Indices, signed
 from features.text.characters import (
     ALONE,
     BREAK,
@@ -59,7 +59,7 @@ def scan_codes(
         mark = AFTER_PAUSE
         word_start = written
         while at < end:
-            entry, after = np.int64(table[min(text[at], TABLE_SIZE - 1)]), at + 1
+            entry, after = signed(table[min(text[at], TABLE_SIZE - 1)]), at + 1
             if entry >> KIND_SHIFT == MARKUP:
                 entry, after = read_markup(text, at, end, table, entities)
             kind, code = entry >> KIND_SHIFT, entry & CODE_MASK
@@ -80,7 +80,7 @@ def scan_codes(
                     stretched |= (letter == last) & (last == before)
                     before, last = last, letter
                     cursor, out = cursor + np.uint64(1), out + np.uint64(1)
-                written = np.int64(out)
+                written = signed(out)
                 if letter >> KIND_SHIFT < SPACE or stretched or kind == ALONE or code >> 8 == BLOCK:
                     if kind == ALONE:
                         letters[word_start], written = code, word_start + 1
@@ -91,7 +91,7 @@ def scan_codes(
                         _stem_hash(letters, word_start, written),
                     )
                 else:
-                    after = np.int64(cursor)
+                    after = signed(cursor)
                     stem = stem if _is_plural(written - word_start, before, last) else whole
                 opened, closed = at if opened < 0 else opened, after
                 if kind == DIGIT and arabic:
@@ -137,7 +137,7 @@ def _word(
     """Copies a word's folded letters. A letter that comes three times or more comes once."""
     start, last, run, closed = written, 0, 0, at
     while True:
-        entry, after = np.int64(table[min(text[at], TABLE_SIZE - 1)]), at + 1
+        entry, after = signed(table[min(text[at], TABLE_SIZE - 1)]), at + 1
         if entry >> KIND_SHIFT == MARKUP:
             entry, after = read_markup(text, at, end, table, entities)
         kind = entry >> KIND_SHIFT

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from features.text.arrays import Codes
+from features.text.arrays import Codes, signed
 from features.text.characters import BREAK, CODE_MASK, DIGIT, KIND_SHIFT, LETTER, MARKUP, SPACE, TABLE_SIZE
 from features.text.markup import LONGEST_TAG
 from reviewcore.compiled import compiled
@@ -19,7 +19,7 @@ def read_markup(text: Codes, at: int, end: int, table: Codes, entities: NDArray[
         return kind << KIND_SHIFT, after
     code, after = _entity(text, at, end, entities)
     entry = table[min(code, TABLE_SIZE - 1)]
-    return np.int64(table[32] if entry >> KIND_SHIFT == MARKUP else entry), after
+    return signed(table[32] if entry >> KIND_SHIFT == MARKUP else entry), after
 
 
 @compiled

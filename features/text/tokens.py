@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.text.arrays import Codes, Flags, Indices
+from features.text.arrays import Codes, Flags, Indices, Places
 from features.text.characters import character_table, entity_table
 from features.text.scanner import scan_codes
 
@@ -25,7 +25,7 @@ class Scan(NamedTuple):
     def words(self) -> list[str]:
         return self.letters.tobytes().decode("utf-32-le").split(" ")[:-1]
 
-    def words_at(self, places: Indices) -> list[str]:
+    def words_at(self, places: Places) -> list[str]:
         spaces = np.concatenate([[-1], np.flatnonzero(self.letters == ord(" "))])
         spelled = self.letters.tobytes().decode("utf-32-le")
         return [spelled[start + 1 : end] for start, end in spaces[np.add.outer(places, [0, 1])].tolist()]
