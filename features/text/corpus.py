@@ -38,8 +38,9 @@ class Corpus(NamedTuple):
 def corpus_of(documents: Sequence[str], lexicon: Lexicon, wanted: Sequence[str]) -> Corpus:
     """The `wanted` words are in the vocabulary however rare they are."""
     text = scan(list(dict.fromkeys(document[:LONGEST_DOCUMENT] for document in documents)))
-    roles = lexicon.read(text).roles
-    spellings = _spellings(text, np.flatnonzero(roles & NO_TOPIC == 0))
+    # An inflected form of a function word or a mood is no topic either.
+    unwanted = np.unique(text.stems[lexicon.read(text).roles & NO_TOPIC != 0])
+    spellings = _spellings(text, np.flatnonzero(Lookup(unwanted)(text.stems) == len(unwanted)))
     extra = scan(wanted)
     spellings |= dict(zip(extra.stems.tolist(), extra.words(), strict=True))
     # A model stores spellings alone, so each must read back as its stem.

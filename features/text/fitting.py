@@ -20,6 +20,7 @@ WORDS_PER_ASPECT, FEWEST_ASPECTS, REVIEWS_FOR_ALL = 2_000, 5, 4_000
 NAME_USES = 25  # of a word in an aspect, before it may name it
 # Pseudo-counts that hold an aspect to its seeds or name, and to its past, as shares of an average aspect.
 ANCHOR, MEMORY = 0.1, 0.05
+ALIKE = 0.2  # the share of those pseudo-counts that a fresh topic must hold to be the same aspect
 WORD_DRAWS = 30_000_000  # the sampler's budget for a heat of 1
 FRESH_HEAT, SETTLED_HEAT = 0.5, 0.15
 
@@ -60,12 +61,16 @@ def _sample(corpus: Corpus, topics: Labels, held: Floats, heat: float) -> Floats
 
 
 def _matched(topics: Labels, counts: Floats, held: Floats) -> Labels:
-    """Renumbers fresh topics, so that each known aspect gets the one most like it."""
+    """Renumbers fresh topics, so that each known aspect gets the one most like it.
+
+    An aspect that finds none like it starts empty, and grows again from its name and its past.
+    """
     likeness = held.T @ (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
     numbers = np.full(len(likeness) + 1, -1, np.int8)
     for _ in likeness:
         aspect, topic = np.unravel_index(likeness.argmax(), likeness.shape)
-        numbers[topic] = aspect
+        if likeness[aspect, topic] >= ALIKE * held[:, aspect].sum():
+            numbers[topic] = aspect
         likeness[aspect] = likeness[:, topic] = -1
     return numbers[topics]
 
