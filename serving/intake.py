@@ -70,7 +70,7 @@ class Intake:
 async def wait_until(holds: Callable[[], bool], on_store: Breaker, seconds: float) -> bool:
     """Whether the store came to show it in time. Never fails: what is waited for is durable already."""
     deadline, pause = time.monotonic() + seconds, FIRST_LOOK_SECONDS
-    with suppress(Unavailable):
+    with suppress(Unavailable, asyncio.CancelledError):  # cancelled only when the server stops
         while time.monotonic() < deadline:
             await asyncio.sleep(pause)
             if await on_store.here(holds):

@@ -13,6 +13,7 @@ from reviewcore.settings import Settings
 from reviewcore.store import Store
 from serving.endpoints import ENDPOINTS
 from serving.http.app import App
+from serving.http.protocol import BoundedProtocol
 from serving.http.tally import SharedCounts, Tally
 from serving.pages import load_pages
 from serving.service import Service
@@ -39,6 +40,7 @@ class Process:
         gc.freeze()  # a full collection of the libraries' objects would pause a request
         config = uvicorn.Config(
             self._app,
+            http=BoundedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,

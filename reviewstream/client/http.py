@@ -25,7 +25,7 @@ class Client:
     """
 
     def __init__(
-        self, url: str, api_key: str | None = None, *, timeout: float = 60, patience: float = 300
+        self, url: str, api_key: str | None = None, *, timeout: float = 60, patience: float = 120
     ) -> None:
         """`timeout` bounds one call, and `patience` the retries of one batch of events, in seconds."""
         self._connection = Connection(url, api_key, timeout)

@@ -1,5 +1,6 @@
 """The ASGI application. It is plain ASGI because a framework's routing would cost more than a prediction."""
 
+import asyncio
 import time
 from collections.abc import Mapping, Sequence
 
@@ -43,6 +44,8 @@ class App:
                 arguments = found.arguments(scope["query_string"], body, headers)
                 answer = await found.handler(self._service, **arguments)
                 reply = answer if isinstance(answer, Reply) else Reply(200, encode(answer))
+        except asyncio.CancelledError:
+            reply = Refusal(503, "the server is stopping").reply
         except Exception as error:
             reply = reply_to(error)
 

@@ -26,7 +26,9 @@ addEventListener("resize", () => latest && showAccuracy(latest));
 export function showAccuracy(status) {
   latest = status;
   const { live, backfill } = status.accuracy;
-  const shown = chosen ?? (live.history.length < 2 && backfill.history.length > live.history.length ? "backfill" : "live");
+  const shown =
+    chosen ??
+    (live.history.length < 2 && backfill.history.length > live.history.length ? "backfill" : "live");
   traffic.querySelector(`[value=${shown}]`).checked = true;
 
   const { windows, history } = status.accuracy[shown];
@@ -39,9 +41,13 @@ export function showAccuracy(status) {
   drawChart(find("#chart"), history, models, NAMES);
   const rows = models.map((model) => [
     html("span", { class: `series ${model}` }, NAMES[model]),
-    ...[windows.short[model]?.mae, windows.long[model].mae, windows.long[model].rmse].map((e) => e?.toFixed(3) ?? "–"),
+    ...[windows.short[model]?.mae, windows.long[model].mae, windows.long[model].rmse].map(
+      (e) => e?.toFixed(3) ?? "–",
+    ),
   ]);
-  const [short, long] = [windows.short, windows.long].map(({ served }) => served?.reviews.toLocaleString("en") ?? 0);
+  const [short, long] = [windows.short, windows.long].map(
+    ({ served }) => served?.reviews.toLocaleString("en") ?? 0,
+  );
   fill(
     find("#errors"),
     table(["Model", "MAE now", "MAE long", "RMSE long"], rows),

@@ -41,26 +41,38 @@ export function drawChart(box, history, models, names) {
     ),
   );
   const lines = models.toReversed().map((model) => {
-    const points = history.filter(({ mae }) => model in mae).map(({ reviews, mae }) => [x(reviews), y(mae[model])]);
+    const points = history
+      .filter(({ mae }) => model in mae)
+      .map(({ reviews, mae }) => [x(reviews), y(mae[model])]);
     const [cx, cy] = points.at(-1);
     return svg("g", { class: `line ${model}` }, svg("polyline", { points }), svg("circle", { cx, cy, r: 3 }));
   });
   const caption = svg("text", { x: (MARGIN.left + right) / 2, y: height - 3 }, "reviews scored");
   const rule = svg("line", { class: "rule", y1: MARGIN.top, y2: floor });
   const tip = html("div", { class: "tip" });
-  const label = { width, height, role: "img", "aria-label": "Error over time. The table gives the latest figures." };
+  const label = {
+    width,
+    height,
+    role: "img",
+    "aria-label": "Error over time. The table gives the latest figures.",
+  };
   fill(box, svg("svg", label, grid, axis, caption, markers, lines, rule), tip);
 
   function point(at) {
     pointer = at;
     box.classList.toggle("pointed", at !== null);
     if (at === null) return;
-    const near = history.reduce((a, b) => (Math.abs(x(a.reviews) - at) <= Math.abs(x(b.reviews) - at) ? a : b));
+    const near = history.reduce((a, b) =>
+      Math.abs(x(a.reviews) - at) <= Math.abs(x(b.reviews) - at) ? a : b,
+    );
     const place = x(near.reviews);
     for (const end of ["x1", "x2"]) rule.setAttribute(end, place);
     const rows = models
       .filter((model) => model in near.mae)
-      .map((model) => [html("span", { class: `series ${model}` }, names[model]), html("b", {}, near.mae[model].toFixed(3))]);
+      .map((model) => [
+        html("span", { class: `series ${model}` }, names[model]),
+        html("b", {}, near.mae[model].toFixed(3)),
+      ]);
     fill(tip, html("small", {}, new Date(near.time * 1000).toLocaleString()), rows);
     tip.style.left = `${Math.max(0, place > width / 2 ? place - tip.offsetWidth - 10 : place + 10)}px`;
   }

@@ -11,7 +11,8 @@ function filled(node, attributes, children) {
   return node;
 }
 
-export const html = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+export const html = (tag, attributes = {}, ...children) =>
+  filled(document.createElement(tag), attributes, children);
 
 export const svg = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -24,8 +25,22 @@ export const empty = (message) => html("p", { class: "empty" }, message);
 export const pill = (text, mood = "") => html("span", { class: `pill ${mood}` }, text);
 
 export function table(heads, rows) {
-  const line = (tag, cells) => html("tr", {}, cells.map((cell) => html(tag, {}, cell)));
-  return html("table", {}, html("thead", {}, line("th", heads)), html("tbody", {}, rows.map((row) => line("td", row))));
+  const line = (tag, cells) =>
+    html(
+      "tr",
+      {},
+      cells.map((cell) => html(tag, {}, cell)),
+    );
+  return html(
+    "table",
+    {},
+    html("thead", {}, line("th", heads)),
+    html(
+      "tbody",
+      {},
+      rows.map((row) => line("td", row)),
+    ),
+  );
 }
 
 export const whole = (number) => Math.round(number).toLocaleString("en");
@@ -35,7 +50,12 @@ export const total = (numbers) => numbers.reduce((sum, number) => sum + number, 
 
 export function duration(seconds) {
   if (seconds < 1) return `${Math.max(0, Math.round(seconds * 1000))} ms`;
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]].find(([least]) => seconds >= least);
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+    [1, "s"],
+  ].find(([least]) => seconds >= least);
   return `${+(seconds / size).toFixed(seconds < 10 * size ? 1 : 0)} ${unit}`;
 }
 

@@ -25,7 +25,8 @@ export function offer(recent) {
 
 function showOffers() {
   const side = pick.side.value;
-  const chip = (id) => html("button", { type: "button", class: "chip", dir: "auto", click: () => choose(side, id) }, id);
+  const chip = (id) =>
+    html("button", { type: "button", class: "chip", dir: "auto", click: () => choose(side, id) }, id);
   const ids = offers[`${side}s`];
   fill(find("#offers"), ids.length > 0 && html("small", {}, "Recent:"), ids.map(chip));
 }
@@ -50,17 +51,28 @@ async function showList(compared) {
     const before = compared ? listed.map(({ item }) => item) : null;
     listed = page.items;
     const heading = side === "item" ? "Similar to " : id ? "Recommended for " : "Trending";
-    const mean = profile?.mean_rating ? `, ${profile.mean_rating.toFixed(1)} stars on average` : "";
     fill(
       find("#list"),
       html("h3", {}, heading, html("bdi", {}, id)),
-      html("small", {}, profile ? counted(profile.reviews, "review") + mean : id ? "No reviews yet" : "For an anonymous visitor"),
-      listed.length ? html("ol", {}, listed.map((each, at) => entry(each, at, before))) : empty("Nothing to list yet."),
+      html("small", {}, id ? summary(profile) : "For an anonymous visitor"),
+      listed.length
+        ? html(
+            "ol",
+            {},
+            listed.map((each, at) => entry(each, at, before)),
+          )
+        : empty("Nothing to list yet."),
     );
     await showItem(side === "item" ? id : listed[0]?.item);
   } catch (failure) {
     if (turn === asked.list) showNothing(`No list: ${failure.message}.`);
   }
+}
+
+function summary(profile) {
+  if (!profile) return "No reviews yet";
+  const mean = profile.mean_rating ? `, ${profile.mean_rating.toFixed(1)} stars on average` : "";
+  return counted(profile.reviews, "review") + mean;
 }
 
 function showNothing(message) {
@@ -72,13 +84,23 @@ function showNothing(message) {
 function entry({ item, title, source, expected }, place, before) {
   const was = before ? before.indexOf(item) : place;
   const change = was < 0 ? pill("new", "good") : was > place && pill(`up ${was - place}`, "good");
-  const name = html("span", { class: "name" }, html("bdi", { title: title || item }, title || item), html("small", {}, source));
+  const name = html(
+    "span",
+    { class: "name" },
+    html("bdi", { title: title || item }, title || item),
+    html("small", {}, source),
+  );
   const stars = html("span", { class: "expected", title: "Expected stars" }, expected.toFixed(1));
-  return html("li", {}, html("button", { type: "button", value: item, click: () => showItem(item) }, name, change, stars));
+  return html(
+    "li",
+    {},
+    html("button", { type: "button", value: item, click: () => showItem(item) }, name, change, stars),
+  );
 }
 
 function showItem(item) {
-  for (const button of find("#list").querySelectorAll("button")) button.setAttribute("aria-pressed", button.value === item);
+  for (const button of find("#list").querySelectorAll("button"))
+    button.setAttribute("aria-pressed", button.value === item);
   if (item) review.product.value = item;
   return explain(item);
 }
@@ -88,21 +110,32 @@ async function explain(item) {
   explained = item;
   if (!item) return fill(find("#opinions"), empty("Aspects and quotes appear here."));
   const user = subject.side === "user" ? subject.id : "";
-  const shown = await call("explain", { item, user }).then(opinionsOf, ({ message }) => empty(`No aspects: ${message}.`));
+  const shown = await call("explain", { item, user }).then(opinionsOf, ({ message }) =>
+    empty(`No aspects: ${message}.`),
+  );
   if (turn === asked.item) fill(find("#opinions"), shown);
 }
 
 async function sendReview() {
-  const event = { user: review.author.value, item: review.product.value, rating: +review.stars.value, text: review.words.value };
+  const event = {
+    user: review.author.value,
+    item: review.product.value,
+    rating: +review.stars.value,
+    text: review.words.value,
+  };
   const started = performance.now();
   const { visible } = await call("events", { wait: true }, event);
   const took = duration((performance.now() - started) / 1000);
   review.words.value = "";
-  const note = visible ? html("p", { class: "good" }, `Learned in ${took}.`) : html("p", {}, "Accepted, and not yet learned.");
+  const note = visible
+    ? html("p", { class: "good" }, `Learned in ${took}.`)
+    : html("p", {}, "Accepted, and not yet learned.");
   const { sentences } = await call("analyze", {}, { text: event.text }).catch(() => ({ sentences: [] }));
-  const read = sentences.slice(0, 6).map(({ aspect, sentiment }) =>
-    pill(`${aspect ?? "sentence"} ${signed(sentiment)}`, sentiment < 0 ? "bad" : "good"),
-  );
+  const read = sentences
+    .slice(0, 6)
+    .map(({ aspect, sentiment }) =>
+      pill(`${aspect ?? "sentence"} ${signed(sentiment)}`, sentiment < 0 ? "bad" : "good"),
+    );
   if (subject?.id === event[subject?.side]) await showList(true);
   else {
     pick.side.value = "user";
@@ -118,12 +151,18 @@ find("#pick").addEventListener("submit", (event) => {
 });
 find("#pick .switch").addEventListener("change", ({ target: { value: side } }) => {
   showOffers();
-  choose(side, (side === "user" ? review.author.value : review.product.value) || (offers[`${side}s`][0] ?? ""));
+  choose(
+    side,
+    (side === "user" ? review.author.value : review.product.value) || (offers[`${side}s`][0] ?? ""),
+  );
 });
 find("#review").addEventListener("submit", async (event) => {
   event.preventDefault();
   const button = find("#review button");
   button.disabled = true;
-  fill(find("#outcome"), await sendReview().catch(({ message }) => html("p", { class: "bad" }, `Not sent: ${message}.`)));
+  fill(
+    find("#outcome"),
+    await sendReview().catch(({ message }) => html("p", { class: "bad" }, `Not sent: ${message}.`)),
+  );
   button.disabled = false;
 });

@@ -26,7 +26,8 @@ async function refresh() {
     offer(recent);
   }
   showOperations(status, recent.rejects);
-  if (status.problems.length) showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
+  if (status.problems.length)
+    showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
   else showState("Live", "good");
 }
 

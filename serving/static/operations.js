@@ -28,9 +28,14 @@ function showModels({ model_version, text_version, training, towers, time }) {
   fill(find("#serving"), "serving ", html("code", {}, model_version));
   const rows = Object.entries(MODELS).map(([kind, name]) => {
     // Pinned models have no trainer to report on them.
-    const report = training[kind] ?? { version: kind === "text" ? text_version : towers.findLast((each) => each.kind === kind)?.version };
+    const report = training[kind] ?? {
+      version: kind === "text" ? text_version : towers.findLast((each) => each.kind === kind)?.version,
+    };
     const tower = towers.findLast((each) => each.kind === kind && each.version === report.version);
-    let state = pill(tower?.state ?? (report.version ? "trained" : "not trained"), tower?.state === "active" ? "good" : "");
+    let state = pill(
+      tower?.state ?? (report.version ? "trained" : "not trained"),
+      tower?.state === "active" ? "good" : "",
+    );
     if (report.running) state = pill("training", "warn");
     else if (report.last_failed) state = pill("failed", "bad");
     else if (kind === "text" && report.version) state = pill("active", "good");
@@ -45,10 +50,19 @@ function showRejects({ rejected, time }, latest) {
   fill(find("#rejected"), count > 0 && counted(count, "event"));
   if (!count) return fill(find("#rejects"), empty("No event has been rejected."));
   const fields = Object.entries(rejected).sort(([, a], [, b]) => b - a);
-  const distinct = latest.filter((each, at) => latest.findIndex(({ reason }) => reason === each.reason) === at);
+  const distinct = latest.filter(
+    (each, at) => latest.findIndex(({ reason }) => reason === each.reason) === at,
+  );
   fill(
     find("#rejects"),
-    html("p", { class: "tags" }, fields.map(([field, times]) => pill(`${field} ${whole(times)}`, "warn"))),
-    table(["Latest reasons", "When"], distinct.slice(0, 4).map(({ reason, logged }) => [reason, ago(time - logged)])),
+    html(
+      "p",
+      { class: "tags" },
+      fields.map(([field, times]) => pill(`${field} ${whole(times)}`, "warn")),
+    ),
+    table(
+      ["Latest reasons", "When"],
+      distinct.slice(0, 4).map(({ reason, logged }) => [reason, ago(time - logged)]),
+    ),
   );
 }

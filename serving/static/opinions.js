@@ -2,19 +2,29 @@
 
 import { counted, empty, html, signed } from "./dom.js";
 
-const QUOTED_ASPECTS = 3;
+const MOST_QUOTES = 4;
+const NO_ASPECTS = "No aspects yet: they are learned once a few hundred reviews have come.";
 
 export function opinionsOf({ item, title, aspects, because }) {
-  const reasons = because.flatMap((own, at) => [at ? ", " : "Because of ", html("bdi", {}, own.title || own.item)]);
+  const reasons = because.flatMap((own, at) => [
+    at ? ", " : "Because of ",
+    html("bdi", {}, own.title || own.item),
+  ]);
+  const quotes = aspects.flatMap(({ name, praise, complaint }) => [
+    quote(name, praise, "good"),
+    quote(name, complaint, "bad"),
+  ]);
   return [
     html("h3", {}, html("bdi", {}, title || item)),
     html("small", {}, reasons.length ? reasons : "How its reviewers feel"),
-    aspects.length ? html("div", { class: "aspects" }, aspects.map(bar)) : empty("No aspects yet: they are learned from the first few hundred reviews."),
-    aspects.filter(({ quotes }) => quotes.length).slice(0, QUOTED_ASPECTS).map(({ praise, complaint }) => [
-      praise && html("q", { class: "good", dir: "auto" }, praise),
-      complaint && html("q", { class: "bad", dir: "auto" }, complaint),
-    ]),
+    aspects.length ? html("div", { class: "aspects" }, aspects.map(bar)) : empty(NO_ASPECTS),
+    quotes.filter(Boolean).slice(0, MOST_QUOTES),
   ];
+}
+
+function quote(aspect, words, mood) {
+  const label = html("small", {}, mood === "good" ? " Praise, " : " Complaint, ", html("bdi", {}, aspect));
+  return words && html("p", { class: `quote ${mood}` }, html("q", { dir: "auto" }, words), label);
 }
 
 function bar({ name, sentiment, mentions, user_mentions }) {

@@ -16,7 +16,9 @@ export function showTiles(status, errors) {
   const reading = {
     time: status.time,
     events: status.events,
-    delays: [...status.visible_bounds, Infinity].map((_, at) => total(learners.map((each) => each.visible_counts[at]))),
+    delays: [...status.visible_bounds, Infinity].map((_, at) =>
+      total(learners.map((each) => each.visible_counts[at])),
+    ),
     seconds: total(learners.map((each) => each.visible_seconds)),
   };
   const last = readings.at(-1);
@@ -24,13 +26,21 @@ export function showTiles(status, errors) {
   readings.splice(0, restarted ? Infinity : readings.length - KEPT_READINGS);
   readings.push(reading);
 
-  show("reviews", whole(status.reviews), `${counted(status.users, "user")} · ${counted(status.items, "item")}`);
+  show(
+    "reviews",
+    whole(status.reviews),
+    `${counted(status.users, "user")} · ${counted(status.items, "item")}`,
+  );
   showError(errors);
   showThroughput();
   const waiting = status.pending ? "waiting to be learned" : "all is learned";
   show("pending", status.lag ? whole(status.pending) : "–", status.lag ? waiting : "the log does not answer");
   showFreshness(status.visible_bounds);
-  show("alarms", whole(status.drift_alarms), status.drift_alarms ? "rises in live error" : "no rise in live error");
+  show(
+    "alarms",
+    whole(status.drift_alarms),
+    status.drift_alarms ? "rises in live error" : "no rise in live error",
+  );
 }
 
 function showError({ served, running_mean, running_median }) {
@@ -48,7 +58,9 @@ function showThroughput() {
   show("throughput", rate === undefined ? "–" : rate > 0 && rate < 10 ? rate.toFixed(1) : whole(rate));
 
   const top = Math.max(1, ...rates);
-  const points = rates.map((each, at) => `${(100 * at) / Math.max(1, rates.length - 1)},${19 - (17 * each) / top}`);
+  const points = rates.map(
+    (each, at) => `${(100 * at) / Math.max(1, rates.length - 1)},${19 - (17 * each) / top}`,
+  );
   const spark = svg("svg", { viewBox: "0 0 100 20", preserveAspectRatio: "none", "aria-hidden": true });
   if (rates.length > 1) {
     fill(spark, svg("polygon", { points: ["0,20", ...points, "100,20"] }), svg("polyline", { points }));

@@ -2,10 +2,13 @@
 
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
+import httpx
 import pytest
 
 from reviewcore.api import MAX_BODY_BYTES, MAX_EVENTS, MAX_PAIRS
+from serving.http.protocol import MAX_HEAD_BYTES
 from tests.support.api import review, server_alone
 from tests.support.service import wait_until
 
@@ -85,11 +88,19 @@ def test_a_batch_is_taken_up_to_its_limit(idle, path, most, status):
     assert refused.status_code == 422 and str(most) in refused.text.replace(",", "")
 
 
-def test_a_body_announced_as_too_large_is_refused_before_it_is_sent(idle):
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        (f"POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BODY_BYTES + 1}\r\n\r\n", 413),
+        (f"GET /v1/stats?{'a' * 2**16} HTTP/1.1\r\nHost: localhost\r\n\r\n", 400),
+        ("GET / HTTP/1.1\r\nEndless: ".ljust(MAX_HEAD_BYTES + 1, "a"), 400),
+    ],
+    ids=["body", "URL", "header"],
+)
+def test_what_is_too_large_is_refused_before_the_rest_is_sent(idle, head, status):
     with socket.create_connection((idle.base_url.host, idle.base_url.port), timeout=30) as connection:
-        head = f"POST /v1/events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {MAX_BODY_BYTES + 1}\r\n\r\n"
         connection.sendall(head.encode())
-        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+        assert connection.recv(100).startswith(b"HTTP/1.1 %d" % status)
 
 
 def test_a_chunked_body_has_the_same_limit(idle):
@@ -109,6 +120,14 @@ def test_a_byte_order_mark_is_no_error(idle):
 def test_waiting_gives_202_when_nothing_learns(idle):
     response = idle.post("/v1/events?wait=true", json=review())
     assert (response.status_code, response.json()) == (202, {"accepted": 1, "visible": False})
+
+
+def test_a_waiting_writer_gets_202_when_the_server_stops(tmp_path):
+    with ThreadPoolExecutor() as threads, server_alone(tmp_path, server={"wait_seconds": 50}) as http:
+        url = http.base_url.join("/v1/events?wait=true")
+        waiting = threads.submit(httpx.post, url, json=review(), timeout=60, trust_env=False)
+        wait_until(lambda: pending(http))
+    assert waiting.result().status_code == 202
 
 
 def test_a_wrong_method_or_path_says_what_there_is(idle):
