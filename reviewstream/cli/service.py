@@ -85,7 +85,7 @@ def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
     configure_logging(role)
     with ExitStack() as cleanup, Crew() as crew:
         yield crew, cleanup
-        crew.stop.wait()
+        crew.wait_for_stop()
     exit_now()
 
 

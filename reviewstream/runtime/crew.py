@@ -19,19 +19,23 @@ STOP_SECONDS = 8.0
 # A thread that is compiling cannot be interrupted, and has nothing to lose.
 LOADING_STOP_SECONDS = 1.0
 SLOW_START_SECONDS = 15.0
+LOOK_SECONDS = 0.1
 LONGEST_BACKOFF_SECONDS = 30.0
 
 _log = structlog.get_logger(__name__)
 
 
+class _CutShort(Exception):
+    """The start was not finished."""
+
+
 class Crew:
-    """Within its `with` block, Ctrl-C and SIGTERM end the block quietly, and so the threads."""
+    """Within its `with` block, Ctrl-C and SIGTERM set `stop`. The end of the block waits for the threads."""
 
     def __init__(self) -> None:
         self.stop = threading.Event()
         self._threads: list[threading.Thread] = []
         self._failure: BaseException | None = None
-        self._patience = STOP_SECONDS
         self._explain_at = time.monotonic() + SLOW_START_SECONDS
 
     def start(self, role: str, work: Callable[[], object]) -> None:
@@ -55,31 +59,35 @@ class Crew:
         )
         self.start(role, lambda: retrying(lambda: self.stop.is_set() or work()))
 
-    def wait_for(self, event: threading.Event) -> None:
-        """Waits for something to load. Leaves the `with` block if the threads are stopping."""
-        self._patience = LOADING_STOP_SECONDS
-        while not event.wait(0.02):
-            if self.stop.is_set():
-                raise KeyboardInterrupt
+    def wait_for(self, loaded: threading.Event) -> None:
+        """Leaves the `with` block if the threads are stopping."""
+        while not self.stop.is_set():
+            if loaded.wait(LOOK_SECONDS):
+                return
             if time.monotonic() > self._explain_at:
                 self._explain_at = math.inf
-                _log.info("still loading; the first start compiles its kernels, which takes a while")
-        self._patience = STOP_SECONDS
+                _log.info("still loading; a first start also compiles kernels, which takes a while")
+        raise _CutShort
+
+    def wait_for_stop(self) -> None:
+        # Not stop.wait(): the signal handler would block on the lock that this thread holds in there.
+        while not self.stop.is_set():
+            time.sleep(LOOK_SECONDS)
 
     def __enter__(self) -> Self:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, _interrupt)
+        # The handler raises nothing, because an exception in the middle of an import can be swallowed.
+        _on_signals(lambda *_: self.stop.is_set() or self.stop.set())
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
-        _ignore_signals()
+        _on_signals(signal.SIG_IGN)
         self.stop.set()
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + (STOP_SECONDS if error is None else LOADING_STOP_SECONDS)
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
         if self._failure is not None:
             raise self._failure
-        return isinstance(error, KeyboardInterrupt)
+        return isinstance(error, _CutShort)
 
     def _run(self, work: Callable[[], object]) -> None:
         try:
@@ -104,11 +112,6 @@ def _may_pass(error: BaseException) -> bool:
     return isinstance(error, Unavailable) or not isinstance(error, ReviewstreamError)
 
 
-def _interrupt(_number: int, _frame: FrameType | None) -> None:
-    _ignore_signals()
-    raise KeyboardInterrupt
-
-
-def _ignore_signals() -> None:
+def _on_signals(handler: Callable[[int, FrameType | None], object] | signal.Handlers) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, signal.SIG_IGN)
+        signal.signal(number, handler)

@@ -39,6 +39,7 @@ class Analysing:
         self._log, self._store, self._feed = log, store, feed
         self._text = LatestTextModel(Registry(settings.data_dir), settings.text)
         self._text.get().analyse(["A first text loads the kernels."])
+        self._batch = settings.pipeline.batch
         self._tracks: dict[int, _Track] = {}
         self._identities = ("", "")
         self._check_at = 0.0
@@ -55,7 +56,7 @@ class Analysing:
             partition: parts
             for partition, track in self._tracks.items()
             if (messages := self._feed.take(partition, track.position[0]))
-            and (parts := forward(track.source, track.position, messages, self._text.get()))
+            and (parts := forward(track.source, track.position, messages, self._text.get(), self._batch))
         }
         if not forwarded:
             self._feed.wait(IDLE_SECONDS)

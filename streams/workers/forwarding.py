@@ -30,14 +30,16 @@ class _Element(NamedTuple):
     content: Event | Reject
 
 
-def forward(source: str, start: Position, messages: Sequence[Message], text: TextModel) -> list[Forwarded]:
-    """Covers all from `start` to the end of the messages, in parts that each fit a Kafka message."""
+def forward(
+    source: str, start: Position, messages: Sequence[Message], text: TextModel, most: int
+) -> list[Forwarded]:
+    """Covers all from `start` to the end of the messages, in parts of at most `most` events that fit Kafka."""
     parts = []
     held: list[_Element] = []
     size = 0
     for element in _elements(source, start, messages):
         cost = len(_encoder.encode(element.content)) + FACT.itemsize
-        if held and size + cost > wire.MESSAGE_BYTES:
+        if held and (size + cost > wire.MESSAGE_BYTES or len(held) == most):
             resume = (element.offset, element.number)
             parts.append(_analysed(source, start, resume, held, text))
             start, held, size = resume, [], 0

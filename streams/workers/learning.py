@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterator, Sequence
 from typing import cast
 
 import msgspec
@@ -36,6 +35,7 @@ class Learning:
         # When the learner's memory last stopped being the store's state. None while it is.
         self._lost_at: float | None = -math.inf
         self._identity, self._offset = "", 0
+        self._taken: deque[Message] = deque()
         self._check_at = 0.0
         self._unwritten: deque[int] = deque()  # the events of each commit that may be in the outbox
 
@@ -45,8 +45,8 @@ class Learning:
 
     def step(self) -> int:
         try:
-            if self._owns_the_store() and (messages := self._next_messages()):
-                return sum(self._learn(*batch) for batch in self._batches(messages))
+            if self._owns_the_store() and self._has_work():
+                return self._learn(*self._next_batch())
         except Fenced as refusal:
             _log.warning("the store refused this learner", role="learner", cause=str(refusal))
             self._lost_at = time.monotonic()
@@ -69,29 +69,34 @@ class Learning:
         self._learner.claim()
         recover(self._learner, self._store, self._settings, self._heartbeat.beat)
         checkpoint = self._learner.head.checkpoint
-        self._identity, self._offset = checkpoint.log, checkpoint.offset
+        self._go_to(checkpoint.log, checkpoint.offset)
         self._unwritten = deque([max(0, checkpoint.sequence - Written.read(self._store).archived)])
-        self._feed.restart(0)
         self._lost_at, self._check_at = None, 0.0
         _log.info("learning", role="learner", sequence=checkpoint.sequence, offset=checkpoint.offset)
 
-    def _next_messages(self) -> list[Message]:
+    def _has_work(self) -> bool:
         if time.monotonic() >= self._check_at:
             self._check()
         if self._outbox_is_full():
             time.sleep(WRITER_WAIT_SECONDS)
-            return []
-        if not (messages := self._feed.take(0, self._offset)):
+            return False
+        if not self._taken:
+            self._taken.extend(self._feed.take(0, self._offset))
+        if not self._taken:
             self._feed.wait(IDLE_SECONDS)
-        return messages
+        return bool(self._taken)
+
+    def _go_to(self, identity: str, offset: int) -> None:
+        self._identity, self._offset = identity, offset
+        self._taken.clear()
+        self._feed.restart(0)
 
     def _check(self) -> None:
         """Notices, even while no review arrives, a store that went back in time and a topic made anew."""
         if Head.read(self._store).checkpoint != self._learner.head.checkpoint:
             raise Fenced("it is not as this learner left it")
         if (identity := self._log.identity("analysed")) != self._identity:
-            self._identity, self._offset = identity, 0
-            self._feed.restart(0)
+            self._go_to(identity, 0)
         self._check_at = time.monotonic() + CHECK_SECONDS
 
     def _outbox_is_full(self) -> bool:
@@ -102,21 +107,18 @@ class Learning:
             self._unwritten.popleft()
         return sum(self._unwritten) > bound
 
-    def _batches(self, messages: Sequence[Message]) -> Iterator[tuple[list[Forwarded], int]]:
-        """Each with the offset that follows it."""
+    def _next_batch(self) -> tuple[list[Forwarded], int]:
+        """With the offset that follows it."""
         batch: list[Forwarded] = []
         events = 0
-        for message in messages:
+        while self._taken and events < self._settings.pipeline.batch:
+            offset, _, value = self._taken.popleft()
             try:
-                batch.append(cast(Forwarded, Forwarded.decode(message.value)))
+                batch.append(cast(Forwarded, Forwarded.decode(value)))
                 events += len(batch[-1].events) + len(batch[-1].rejects)
             except msgspec.DecodeError:
-                _log.warning(
-                    "skipped a message that no analyser wrote", role="learner", offset=message.offset
-                )
-            if events >= self._settings.pipeline.batch or message is messages[-1]:
-                yield batch, message.offset + 1
-                batch, events = [], 0
+                _log.warning("skipped a message that no analyser wrote", role="learner", offset=offset)
+        return batch, offset + 1
 
     def _learn(self, batch: list[Forwarded], offset: int) -> int:
         """The commit is the one step with any effect. After a failure anywhere, the store is claimed anew."""
