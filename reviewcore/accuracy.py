@@ -31,7 +31,7 @@ BLOCK = np.dtype(
         ("count", "<i8", len(MODELS)),
         ("absolute", "<i8", len(MODELS)),
         ("squared", "<i8", len(MODELS)),
-        ("errors", "u1", BLOCK_REVIEWS),  # of the served mean, times DRIFT_SCALE
+        ("errors", "u1", BLOCK_REVIEWS),  # times DRIFT_SCALE: the served median's and mean's, averaged
     ]
 )
 

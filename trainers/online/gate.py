@@ -13,8 +13,9 @@ MOST_SHADOW_REVIEWS = 20_000
 # In standard errors of the mean gain.
 PROMOTE_ABOVE = 2.0
 ROLL_BACK_BELOW = -1.0
+ROLL_BACK_RECENTLY_BELOW = -3.0
 _VERDICT_EVERY = 100
-_MEMORY = 5000.0  # reviews
+_MEMORY, _RECENT_MEMORY = 5000.0, 300.0  # reviews
 _MOST_WEIGHT = 2.0
 
 
@@ -40,7 +41,8 @@ def _decide(seat: Row, rival: Row) -> None:
         return
     certainty = seat.gain / math.sqrt(seat.gain_squared + 1e-12)
     if seat.state == ACTIVE:
-        if certainty < ROLL_BACK_BELOW:
+        lately = seat.recent_gain / math.sqrt(seat.recent_squared + 1e-12)
+        if certainty < ROLL_BACK_BELOW or lately < ROLL_BACK_RECENTLY_BELOW:
             seat.state = ROLLED_BACK
     elif certainty > PROMOTE_ABOVE:
         seat.state = ACTIVE
@@ -71,4 +73,7 @@ def judge_towers(model: Row, opinions: Floats, online: Floats, stars: float, spa
         seat.evidence = seat.evidence * fading + 1
         seat.gain = seat.gain * fading + gain
         seat.gain_squared = seat.gain_squared * fading * fading + gain * gain
+        fading = 1 - 1 / _RECENT_MEMORY
+        seat.recent_gain = seat.recent_gain * fading + gain
+        seat.recent_squared = seat.recent_squared * fading * fading + gain * gain
         _decide(seat, rival)

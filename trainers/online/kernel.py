@@ -128,14 +128,12 @@ def _update_sources(desk: Desk, fact: Row, step: Row, act: bool) -> bool:
     """Without `act`, only says whether the rows that it needs are in memory."""
     if step.verdict == LIST_ITEM:
         return _list_item(desk.shop, fact, step, act)
-    whole = True
+    # Keywords go first: which lists they touch depends on the count that taking raises.
+    shop, item = desk.shop, desk.shop.items.rows[step.item]
+    whole = step.verdict != ADD or sources.add_keywords(shop.lists, item, fact.analysis, 1.0, act)
     if _is_first(step, desk.pairs.rows[step.pair]):
         whole &= _take(desk, fact, step, _stars_of(fact, step), act)
-    if step.verdict == ADD:
-        whole &= sources.add_keywords(
-            desk.shop.lists, desk.shop.items.rows[step.item], fact.analysis, 1.0, act
-        )
-    return whole
+    return bool(whole)
 
 
 @inner

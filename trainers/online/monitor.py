@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from river.drift import ADWIN
 
 # River's default of 0.002 raises false alarms.
-_DELTA = 1e-4
+_DELTA = 5e-4
 # ADWIN can be stored only by pickling. Instead it is made anew from the stored errors, this often and at
 # each restart, and so is always the same function of them.
 _RENEWAL_BLOCKS = 20
@@ -52,7 +52,7 @@ class Monitor:
         self._state.head.backfilled += len(live) - int(live.sum())
         answered = np.isfinite(distance)
         sums = (np.where(answered, [absolute, distance**2], 0) * ERROR_SCALE).astype(np.int64)
-        errors = (distance[:, 0] * DRIFT_SCALE).round().astype(np.uint8)
+        errors = ((absolute[:, 0] + distance[:, 0]) / 2 * DRIFT_SCALE).round().astype(np.uint8)
         for traffic, chosen in zip(TRAFFIC, (~live, live), strict=True):
             for block, part in self._filling(traffic, np.flatnonzero(chosen)):
                 if traffic == "live":

@@ -73,6 +73,7 @@ def _post(lists: Cached, key: int, item: int, score: float, act: bool) -> bool:
     """Gives the item its score in the list, in place of the weakest if the list is full."""
     slot = find(lists, key)
     if slot < 0 or not act:
+        assert not act, "a list that was not foreseen would make the state depend on the cache"
         return slot >= 0
     listed, place = lists.rows[slot], 0
     for n in range(listed.length):
@@ -144,7 +145,7 @@ def _add_keyword(item: Row, keyword: int, weight: float) -> None:
 @inner
 def add_keywords(lists: Cached, item: Row, analysis: Row, emphasis: float, act: bool) -> bool:
     """The lists of its main keywords learn of an item when it is new, and then ever more rarely."""
-    whole, count = True, item.side.profile.reviews
+    whole, count = True, item.side.taken
     if count & (count - 1) == 0 or count % 64 == 0:
         for k in range(_POSTED_KEYWORDS):
             if count and item.keywords[k]:

@@ -40,6 +40,8 @@ SEAT = np.dtype(
         ("evidence", "<f8"),  # these three fade: reviews, the sum of its gains, and of their squares
         ("gain", "<f8"),
         ("gain_squared", "<f8"),
+        ("recent_gain", "<f8"),  # the last two again, fading quickly
+        ("recent_squared", "<f8"),
     ]
 )
 

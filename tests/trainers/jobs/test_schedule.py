@@ -1,0 +1,35 @@
+from reviewcore.settings.learning import LearningSettings
+from reviewcore.training import ModelReport
+from trainers.jobs.schedule import CALM_SECONDS, Schedule
+
+HOUR = 3600
+
+
+def schedule():
+    return Schedule(LearningSettings(), alarms=0)
+
+
+def test_a_backfill_brings_one_training_at_its_end():
+    plan, never = schedule(), ModelReport()
+    for second in range(1000):
+        plan.note_backfill(5000 * second, second)
+        assert plan.reason(never, 5000 * second, 5000 * second, 0, second) is None
+    assert plan.reason(never, 5_000_000, 5_000_000, 0, 999 + CALM_SECONDS) == "new reviews"
+
+
+def test_each_reason():
+    last = ModelReport(version=1, trained_at=0, trained_through=10_000)
+    assert schedule().reason(last, 10_100, 10_100, 0, HOUR) is None
+    assert schedule().reason(last, 10_100, 10_100, 1, HOUR) == "drift"
+    assert schedule().reason(last, 10_100, 10_100, 0, 24 * HOUR) == "schedule"
+    assert schedule().reason(last, 15_000, 15_000, 0, HOUR) == "new reviews"
+    assert schedule().reason(last, 10_000, 10_000, 1, 24 * HOUR) is None
+
+
+def test_alarms_wait_for_the_rest_and_failures_back_off():
+    plan, last, waits = schedule(), ModelReport(), []
+    for failed in (False, *[True] * 12):
+        plan.note_end(failed, 0)
+        waits.append(next(second for second in range(2 * HOUR) if plan.reason(last, 5000, 5000, 1, second)))
+    assert waits == sorted(waits)
+    assert (waits[0], waits[-1]) == (60, HOUR)

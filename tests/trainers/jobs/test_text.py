@@ -1,0 +1,77 @@
+import pytest
+
+from features.text.model import TextModel
+from reviewcore.archive import Archive
+from reviewcore.events import DeleteReview, DeleteUser, Review
+from reviewcore.registry import Registry
+from reviewcore.settings.text import TextSettings
+from trainers.jobs.corpus import changes, standing
+from trainers.jobs.text import Progress, TextTrainer
+
+
+@pytest.fixture
+def archive(tmp_path):
+    return Archive(tmp_path, durable=False)
+
+
+def send(shop, archive, events):
+    shop.learner.learn(events, shop.facts(events))
+    archive.append([shop.learner.hand_over()])
+    return shop.head.checkpoint.sequence
+
+
+def test_only_standing_reviews_are_trained_on(shop, archive):
+    reviews = [Review(user, item, 4.0, "Title", "old", 1.0) for user, item in ("ua", "ub", "va", "wa")]
+    later = [Review("u", "a", 2.0, "", "new", 2.0), DeleteReview("u", "b", 2.0), DeleteUser("v", 2.0)]
+    send(shop, archive, reviews + later)
+    rows = standing(changes(archive, 0, 100)).select("user", "item", "words").rows()
+    assert rows == [("w", "a", reviews[3].words), ("u", "a", "new")]
+    assert changes(archive, 0, 2)["sequence"].to_list() == [6, 7]
+
+
+def test_early_reviews_get_their_aspects_once(shop, archive, generated, tmp_path):
+    trainer = TextTrainer(archive, shop.text, Progress())
+    sequence = send(shop, archive, generated[:800])
+    assert trainer.refresh(sequence)
+    shop.learner.apply(trainer.reanalysis(sequence))
+    outgoing = shop.learner.hand_over()
+    archive.append([outgoing])
+    documents = [event.words for event in generated[:800] if isinstance(event, Review)]
+    mentions = trainer.model.analyse(documents)["mentions"].sum()
+    assert (
+        outgoing.users.records()["mentions"].sum()
+        == outgoing.items.records()["mentions"].sum()
+        == mentions
+        > 0
+    )
+
+    trainer.publish(Registry(tmp_path))
+    restarted = TextTrainer.resume(archive, Registry(tmp_path), TextSettings())
+    assert restarted.progress == trainer.progress
+    assert restarted.reanalysis(shop.head.checkpoint.sequence) == []
+
+
+def test_new_seeds_are_taken_up_at_once(shop, archive, generated, tmp_path):
+    trainer = TextTrainer(archive, shop.text, Progress())
+    sequence = send(shop, archive, generated[:800])
+    trainer.refresh(sequence)
+    trainer.publish(Registry(tmp_path))
+    seeded = TextTrainer.resume(archive, Registry(tmp_path), TextSettings(seeds={"cost": ["price", "money"]}))
+    assert seeded.due_at <= sequence < trainer.due_at
+    seeded.refresh(sequence)
+    assert "cost" in [aspect.name for aspect in seeded.model.aspects]
+    assert seeded.due_at > sequence
+
+
+def test_a_thorough_refresh_forgets_an_erased_user(shop, archive):
+    trainer = TextTrainer(archive, TextModel.initial(TextSettings()), Progress())
+    others = [Review(f"u{n}", "a", 5.0, "", "It is a thing.", 1.0) for n in range(30)]
+    own = [Review("gone", f"i{n}", 1.0, "", "It is zorblax.", 1.0) for n in range(30)]
+    trainer.refresh(send(shop, archive, [event for pair in zip(others, own, strict=True) for event in pair]))
+
+    def lean():
+        return trainer.model.describe("zorblax").expected - trainer.model.describe("quintle").expected
+
+    assert lean() < -0.05
+    trainer.refresh(send(shop, archive, [DeleteUser("gone", 2.0)]), thorough=True)
+    assert lean() == 0

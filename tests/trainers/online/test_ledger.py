@@ -1,0 +1,123 @@
+"""Edits, repeats, late arrivals and deletions."""
+
+import random
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.facts import id_key
+from tests.support.shop import START, Shop
+from trainers.scoring.state import Rows
+
+TEXTS = ["", "The sound is great. The price is terrible.", "Poor build quality, it broke in a week."]
+USERS, ITEMS = st.sampled_from("uvw"), st.sampled_from("abc")
+TIMES = st.integers(0, 5).map(lambda day: START + 86_400.0 * day)
+EVENTS = st.lists(
+    st.builds(
+        Review, USERS, ITEMS, st.sampled_from([1.0, 3.5, 5.0]), st.just(""), st.sampled_from(TEXTS), TIMES
+    )
+    | st.builds(Review, USERS, ITEMS, st.none(), st.just(""), st.sampled_from(TEXTS[1:]), TIMES)
+    | st.builds(DeleteReview, USERS, ITEMS, TIMES)
+    | st.builds(Seen, USERS, ITEMS, TIMES),
+    min_size=1,
+    max_size=30,
+)
+
+
+def standing(events):
+    """The contract, said plainly."""
+    latest, versions = {}, set()
+    for event in events:
+        pair, old = (event.user, event.item), latest.get((event.user, event.item))
+        if isinstance(event, DeleteReview) and (old is None or event.time >= old.time):
+            latest[pair] = event
+        elif isinstance(event, Review):
+            version = (*pair, event.time, event.rating, event.text)
+            tie = isinstance(old, Review) and event.time == old.time and version not in versions
+            if old is None or event.time > old.time or tie:
+                latest[pair] = event
+                versions.add(version)
+    return [event for event in latest.values() if isinstance(event, Review)]
+
+
+def sums(shop):
+    core = shop.learner.core
+    found = []
+    for table, names in ((core.users, "uvw"), (core.items, "abc")):
+        (slots,) = core.load(Rows(table, np.array([id_key(name) for name in names])))
+        side = table.rows["side"][slots]
+        found += [side["profile"].tobytes(), side["histogram"].tolist(), side["taken"].tolist()]
+    return found, shop.head.reviews, shop.head.users, shop.head.items
+
+
+@given(events=EVENTS)
+def test_sums_are_those_of_the_reviews_that_stand(text_with_aspects, events):
+    with tempfile.TemporaryDirectory() as folder:
+        edited, clean = (Shop(Path(folder, name), text_with_aspects) for name in "ab")
+        edited.send(events)
+        clean.send(standing(events) + [event for event in events if isinstance(event, Seen)])
+        assert sums(edited) == sums(clean)
+
+
+@given(events=EVENTS, seed=st.integers(0, 9))
+def test_sending_again_in_any_order_changes_nothing(text_with_aspects, events, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        shop = Shop(Path(folder), text_with_aspects)
+        shop.send(events)
+        before = shop.state
+        shop.send(random.Random(seed).sample(events, len(events)))
+        assert shop.state == before
+
+
+def test_many_versions_at_one_time_are_all_remembered(shop):
+    versions = [Review("u", "a", 4.0, "", f"version {n}", START) for n in range(50)]
+    shop.send(versions)
+    before = shop.state
+    shop.restart()
+    shop.send(versions)
+    assert (shop.state, shop.head.checkpoint.sequence) == (before, 50)
+
+
+def test_only_the_first_rated_review_of_a_pair_is_scored(shop):
+    reviews = [Review("u", "a", stars, "", "Fine.", START + n) for n, stars in enumerate([None, 4.0, 2.0])]
+    assert shop.send(reviews)["scored"].tolist() == [0, 1, 0]
+
+
+def test_a_review_without_stars_counts_for_less(tmp_path):
+    def expected(name, rating):
+        shop = Shop(tmp_path / name)
+        shop.send([Review(f"u{n}", "other", 4.0, "", "", START) for n in range(200)])
+        before = shop.ask.predict([("x", "a")])[0].expected
+        shop.send(
+            [Review(f"v{n}", "a", rating, "", "Terrible, awful, the worst junk.", START) for n in range(5)]
+        )
+        return shop.ask.predict([("x", "a")])[0].expected - before
+
+    assert expected("rated", 1.0) < expected("inferred", None) < 0
+
+
+def test_item_events_merge_field_by_field_and_by_time(shop):
+    shop.send([Item("a", "Amp", ["Amps"], None, START + 2), Item("a", None, None, False, START + 3)])
+    assert shop.top(None) == []
+    shop.send([Item("a", "Older title", None, True, START + 1)])
+    assert shop.top(None) == []
+    shop.send([Item("a", None, None, True, START + 4)])
+    assert [(item.item, item.title) for item in shop.ask.recommend(None, 5).items] == [("a", "Amp")]
+
+
+def test_erasure_takes_everything_back_and_refuses_what_follows(tmp_path, text_with_aspects):
+    others = [Review("v", "a", 5.0, "", TEXTS[1], START), Seen("w", "b", START)]
+    own = [Review("u", "a", stars, "", TEXTS[2], START) for stars in (1.0, 2.0)] + [Seen("u", "c", START)]
+    erased, without = (Shop(tmp_path / name, text_with_aspects) for name in "ab")
+    erased.send(others + own[:2])
+    erased.send([own[2], DeleteUser("u", START), Review("u", "b", 3.0, "", "", START + 9)])
+    without.send(others)
+    assert sums(erased) == sums(without)
+    assert erased.ask.is_erased("u")
+    home = b"u" + id_key("u").to_bytes(8, "little", signed=True)
+    assert list(erased.store.read_key(home)) == [b"r"]
+    assert not any(b"broke in a week" in value for value in erased.state.values())

@@ -1,0 +1,138 @@
+import numpy as np
+import pytest
+
+from reviewcore.errors import BadInput
+from reviewcore.events import DeleteReview, Item, Review, Seen
+from tests.support.shop import DAY, START, Shop
+from trainers.scoring.query import Filters
+
+WORDS = {"amp": "tube valve speaker cabinet wattage", "tea": "oolong leaves kettle steep aroma"}
+
+
+def review(user, item, stars=5.0, time=START, text=""):
+    return Review(user, item, stars, "", text, time)
+
+
+@pytest.fixture
+def two_crowds(shop):
+    """Each user takes four items of one kind."""
+    random, events = np.random.default_rng(0), []
+    for n in range(300):
+        kind = ("amp", "tea")[n % 2]
+        events += [
+            review(f"u{n}", f"{kind}{i}", time=START + n * 600) for i in random.choice(20, 4, replace=False)
+        ]
+    shop.send(events)
+    return shop
+
+
+def amps(items):
+    return sum(item.startswith("amp") for item in items)
+
+
+@pytest.mark.parametrize("event", [review("me", "amp0"), Seen("me", "amp0", START)])
+def test_a_liked_or_bought_item_pulls_in_its_kind(two_crowds, event):
+    two_crowds.send([event])
+    page = two_crowds.ask.recommend("me", 10)
+    assert page.known_user
+    assert {(listed.item[:3], listed.source) for listed in page.items} == {("amp", "co-occurrence")}
+
+
+def test_one_star_pulls_in_nothing_even_as_an_edit(two_crowds):
+    two_crowds.send([review("me", "amp0"), review("me", "amp0", 1.0, START + 1)])
+    assert two_crowds.top("me") == [item for item in two_crowds.top(None, 11) if item != "amp0"][:10]
+
+
+def test_a_visitor_gets_trending_items_or_those_like_what_they_viewed(two_crowds):
+    page = two_crowds.ask.recommend("stranger", 10)
+    assert (page.known_user, {listed.source for listed in page.items}) == (False, {"trending"})
+    viewed = two_crowds.top(None, viewed=["tea3"])
+    assert (amps(viewed), "tea3" in viewed) == (0, False)
+    assert two_crowds.top(None) == [listed.item for listed in page.items]
+
+
+def test_purchases_count_as_co_occurrence(shop):
+    shop.send([Seen(f"u{n}", item, START) for n in range(40) for item in (f"a{n % 8}", f"b{n % 8}")])
+    assert shop.ask.similar("a3", 1).items[0].item == "b3"
+
+
+def test_taken_items_never_come_back_however_long_the_history(shop):
+    shop.send([review(f"u{n % 50}", f"i{n}") for n in range(3010)])
+    shop.send([(Seen("me", f"i{n}", START) if n % 2 else review("me", f"i{n}")) for n in range(10, 3010)])
+    assert sorted(shop.top("me", 20)) == [f"i{n}" for n in range(10)]
+    shop.send([DeleteReview("me", "i10", START)])
+    assert "i10" in shop.top("me", 20)
+
+
+def test_trending_follows_the_streams_time(shop):
+    shop.send([review(f"a{n}", "old") for n in range(60)])
+    shop.send([review(f"b{n}", "new", time=START + 2000 * DAY) for n in range(25)])
+    assert shop.top(None, 2) == ["new", "old"]
+
+
+@pytest.mark.parametrize(
+    "news", [review("first", "new", text=WORDS["amp"]), Item("new", WORDS["amp"], time=START)]
+)
+def test_a_new_item_is_found_by_its_words(shop, news):
+    shop.send([review(f"u{n}", f"tea{n % 400}", text=WORDS["tea"]) for n in range(2000)])
+    shop.send([review("me", "amp0", text=WORDS["amp"]), news])
+    assert shop.ask.similar("amp0", 1).items[0].item == "new"
+    assert "new" in shop.top("me", 20)
+
+
+def test_filters_still_fill_a_list_from_a_small_unpopular_category(shop):
+    shop.send([Item(f"rare{n}", None, ["Banjos"], n % 10 == 0, START) for n in range(300)])
+    shop.send([Item(f"i{n}", None, ["Guitars"], None, START) for n in range(6000)])
+    shop.send([review(f"u{n}", f"i{n % 500}") for n in range(2000)])
+    filters = Filters(categories=("banjos",), exclude=("rare0",))
+    assert sorted(shop.top("u1", 50, filters=filters)) == sorted(f"rare{n}" for n in range(10, 300, 10))
+    assert len(shop.top("u1", 100, filters=Filters(("Banjos",), include_unavailable=True))) == 100
+    shop.send([Item("rare10", None, ["Guitars"], None, START + 1)])
+    assert "rare10" not in shop.top("u1", 50, filters=filters)
+
+
+def test_least_stars(shop):
+    shop.send([review(f"u{n}", f"i{n % 40}", 5.0 if n % 40 < 5 else 2.0) for n in range(1200)])
+    page = shop.ask.recommend("me", 10, filters=Filters(min_stars=4))
+    assert sorted(listed.item for listed in page.items) == [f"i{n}" for n in range(5)]
+    assert all(listed.expected >= 4 for listed in page.items)
+
+
+def test_pages_neither_repeat_nor_skip_while_reviews_arrive(two_crowds):
+    shown, cursor = [], None
+    while (page := two_crowds.ask.recommend("u0", 7, cursor=cursor)).items:
+        shown += [listed.item for listed in page.items]
+        two_crowds.send([review(f"late{len(shown)}-{n}", f"tea{len(shown) % 20}") for n in range(50)])
+        if (cursor := page.cursor) is None:
+            break
+    assert len(shown) == len(set(shown)) == 36
+    with pytest.raises(BadInput, match="cursor"):
+        two_crowds.ask.recommend("u0", 7, cursor="?")
+
+
+def test_a_callers_own_candidates_are_all_ranked(two_crowds):
+    two_crowds.send([review("me", "amp0")])
+    items = [
+        listed.item for listed in two_crowds.ask.rank("me", ["tea1", "unheard of", "amp1", "amp0"]).items
+    ]
+    assert sorted(items) == ["amp0", "amp1", "tea1", "unheard of"]
+    assert items.index("amp1") < min(items.index("tea1"), items.index("unheard of"))
+    assert two_crowds.ask.rank("me", []).items == []
+
+
+def test_an_empty_shop_answers(shop):
+    assert shop.top("me") == []
+    assert shop.ask.similar("a", 5).known_item is False
+    (answer,) = shop.ask.predict([("me", "a")])
+    assert (answer.known_user, answer.known_item, answer.stars) == (False, False, 4)
+    assert shop.ask.predict([]) == []
+
+
+def test_the_work_for_a_list_does_not_grow_with_the_catalogue(tmp_path):
+    def rows_read(items):
+        shop = Shop(tmp_path / str(items))
+        shop.send([review(f"u{n % (items // 5)}", f"i{n}", time=START + n) for n in range(items)])
+        assert len(shop.top("u1")) == 10
+        return sum(table.size for table in shop.ask._state.tables)
+
+    assert rows_read(20_000) < 1.5 * rows_read(2000)

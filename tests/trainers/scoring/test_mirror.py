@@ -1,0 +1,33 @@
+"""A server's cache must never show through in an answer."""
+
+import pytest
+
+from reviewcore.events import Review
+from trainers.scoring.cells import JOURNAL_LENGTH
+from trainers.scoring.recommender import Recommender
+
+
+def answers(recommender, reviews):
+    pairs = [(review.user, review.item) for review in reviews]
+    return recommender.predict(pairs), [recommender.recommend(user, 10) for user, _ in pairs]
+
+
+@pytest.mark.parametrize(
+    ("commits", "restart"), [(1, False), (5, False), (JOURNAL_LENGTH + 5, False), (2, True)]
+)
+def test_a_warm_server_answers_as_a_cold_one(shop, generated, commits, restart):
+    asked = [event for event in generated[900:920] if isinstance(event, Review)]
+    shop.send(generated[:1000])
+    before = answers(shop.ask, asked)
+    if restart:
+        shop.restart()
+    for n in range(commits):
+        shop.send(generated[1000 + 10 * n : 1010 + 10 * n])
+    assert before != answers(shop.ask, asked) == answers(Recommender(shop.store, shop.settings), asked)
+
+
+def test_a_store_that_lost_its_data_is_noticed(shop, generated):
+    shop.send(generated[:500])
+    assert shop.top(None)
+    shop.store.clear()
+    assert shop.top(None) == []
