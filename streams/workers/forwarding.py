@@ -31,9 +31,9 @@ class _Element(NamedTuple):
 
 
 def forward(
-    source: str, start: Position, messages: Sequence[Message], text: TextModel, most: int
+    source: str, start: Position, messages: Sequence[Message], text: TextModel, most: int = 10_000
 ) -> list[Forwarded]:
-    """Covers all from `start` to the end of the messages, in parts of at most `most` events that fit Kafka."""
+    """Covers the messages from `start` on, in parts that fit Kafka and hold at most `most` events."""
     parts = []
     held: list[_Element] = []
     size = 0

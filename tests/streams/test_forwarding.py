@@ -36,7 +36,7 @@ def places(parts):
 
 def test_a_bad_element_costs_only_itself(text):
     bad = review("b", rating=9, text="x" * 70_000)
-    (part,) = forward("t:0", (5, 0), [message(5, [review("a"), bad, review("c", time=7)])], text, 4000)
+    (part,) = forward("t:0", (5, 0), [message(5, [review("a"), bad, review("c", time=7)])], text)
     assert [(event.user, event.time) for event in part.events] == [("a", 1000.0), ("c", 7.0)]
     assert part.records()[["offset", "index", "logged"]].tolist() == [(5, 0, 1000.0), (5, 2, 1000.0)]
     (reject,) = part.rejects
@@ -51,13 +51,13 @@ def test_a_part_holds_no_more_than_a_batch(text):
 
 
 def test_the_position_moves_when_nothing_survives(text):
-    (part,) = forward("t:0", (0, 0), [message(8, [])], text, 4000)
+    (part,) = forward("t:0", (0, 0), [message(8, [])], text)
     assert (part.events, part.start, part.resume) == ([], (0, 0), (9, 0))
 
 
 @pytest.mark.parametrize("stamp", [-0.001, 1e12])
 def test_an_absurd_timestamp_becomes_now(text, stamp):
-    (part,) = forward("t:0", (0, 0), [message(0, review(), stamp)], text, 4000)
+    (part,) = forward("t:0", (0, 0), [message(0, review(), stamp)], text)
     assert part.events[0].time == pytest.approx(time.time(), abs=60)
 
 
@@ -73,11 +73,11 @@ def test_an_absurd_timestamp_becomes_now(text, stamp):
 )
 def test_parts_fit_kafka_and_resume_in_mid_array(text, elements):
     messages = [message(3, elements)]
-    parts = forward("t:0", (3, 0), messages, text, 4000)
+    parts = forward("t:0", (3, 0), messages, text)
     assert max(len(part.encode()) for part in parts) <= wire.MESSAGE_BYTES + 1000 < KAFKA_LIMIT
     assert places(parts) == [(3, index) for index in range(len(elements))]
     assert [part.start for part in parts[1:]] == [part.resume for part in parts[:-1]]
-    assert places(forward("t:0", parts[-1].start, messages, text, 4000)) == places(parts[-1:])
+    assert places(forward("t:0", parts[-1].start, messages, text)) == places(parts[-1:])
 
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 6), st.integers(1, 3))))

@@ -37,7 +37,7 @@ class Undisturbed:
 
     def learn(self, values):
         messages = [Message(offset, time.time(), value) for offset, value in enumerate(values, self._offset)]
-        self._learner.apply(forward("topic:0", (self._offset, 0), messages, self._text, most=4000))
+        self._learner.apply(forward("topic:0", (self._offset, 0), messages, self._text))
         self._learner.commit("", 0)
         self._offset += len(messages)
         for review in (event for value in values for event in json.loads(value) if "rating" in event):

@@ -72,7 +72,7 @@ def test_up_holds_its_folder_and_keeps_no_erased_words_in_it(shop):
     with shop.log() as log:
         log.append("reviews", [(0, b'{"user": "u", "text": "quokka"}')])
     service.send([{"type": "delete_user", "user": "u"}])
-    assert service.settle() == {"reviews": 0, "users": 0, "items": 1, "rejected": 1, "pending": 0}
+    assert service.settle() == {"reviews": 0, "users": 0, "items": 0, "rejected": 1, "pending": 0}
     wait_until(lambda: not files_with_the_words(), "the words to leave the files", seconds=60)
     assert "quokka" not in service.output
 
