@@ -13,8 +13,7 @@ from reviewcore.facts import Records
 from reviewcore.rows import Row
 from trainers.online.kalman import move, narrow
 from trainers.online.steps import BLEND_MEMORY
-from trainers.scoring.blend import GROUPS, Floats, share_of
-from trainers.scoring.model import BLEND_INPUTS
+from trainers.scoring.inputs import GROUPS, INPUTS, Floats, share_of
 
 _FIRST_VARIANCE = 0.01
 _VISIT_VARIANCE = 0.1  # visits matter in some shops and not at all in others
@@ -22,7 +21,7 @@ _DRIFT = 2e-7  # variance regained with each review, so that the weights can fol
 
 
 def new_blend_memory() -> Records:
-    variances = np.full(BLEND_INPUTS, _FIRST_VARIANCE)
+    variances = np.full(INPUTS, _FIRST_VARIANCE)
     variances[GROUPS["visit"]] = _VISIT_VARIANCE
     memory = np.zeros(1, BLEND_MEMORY)
     memory["covariance"][0] = np.diag(variances)
@@ -41,20 +40,20 @@ def learn_blend(
 ) -> None:
     """`spare` is scratch space of three rows."""
     rest, contrast = spare[0], spare[1]
-    for j in range(BLEND_INPUTS):
+    for j in range(INPUTS):
         rest[j] = inputs[4, j]
     # The softmax's curvature is exactly four rank-one terms: each class against those above it.
     above = chances[4]
     for k in range(3, -1, -1):
         share = chances[k] / (chances[k] + above)
-        for j in range(BLEND_INPUTS):
+        for j in range(INPUTS):
             contrast[j] = inputs[k, j] - rest[j]
             rest[j] += share * contrast[j]
         narrow(memory.covariance, contrast, share * above, spare[2])
         above += chances[k]
-    for j in range(BLEND_INPUTS):
+    for j in range(INPUTS):
         contrast[j] = -rest[j]
     for k in range(5):
-        for j in range(BLEND_INPUTS):
+        for j in range(INPUTS):
             contrast[j] += share_of(stars, k) * inputs[k, j]
     move(model.blend, memory.covariance, contrast, _DRIFT, spare[2])

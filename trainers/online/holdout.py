@@ -11,7 +11,8 @@ from reviewcore.events import Review
 from reviewcore.facts import id_key
 from reviewcore.settings import Settings
 from trainers.online.learner import scratch_learner
-from trainers.scoring.blend import EXPECTED, Floats
+from trainers.scoring.blend import EXPECTED
+from trainers.scoring.inputs import Floats
 from trainers.scoring.listing import predictions
 from trainers.scoring.state import Rows
 

@@ -3,7 +3,7 @@
 import math
 
 from reviewcore.compiled import inner
-from trainers.scoring.blend import Floats
+from trainers.scoring.inputs import Floats
 
 
 @inner

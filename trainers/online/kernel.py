@@ -13,11 +13,12 @@ from trainers.online.blending import learn_blend
 from trainers.online.gate import judge_towers
 from trainers.online.ranking import is_lesson, learn_ranker
 from trainers.online.steps import ADD, DELETE, FORGET, LIST_ITEM, REANALYSE, SEE, Batch, Desk
-from trainers.scoring.blend import Floats, blend, is_known, mean_stars, median_stars, tilt, towers_tilt
+from trainers.scoring.blend import blend, is_known, mean_stars, median_stars, tilt, towers_tilt
 from trainers.scoring.candidates import Shop
 from trainers.scoring.history import forget, liking_of, remember, sift
+from trainers.scoring.inputs import INPUTS, Floats
 from trainers.scoring.lists import WHOLE_SHOP
-from trainers.scoring.model import ACTIVE, BLEND_INPUTS, SEATS, SHADOW
+from trainers.scoring.model import ACTIVE, SEATS, SHADOW
 from trainers.scoring.ranker import rank
 from trainers.scoring.table import change
 
@@ -195,7 +196,7 @@ def learn(desk: Desk, batch: Batch, start: int, stop: int, look_ahead: bool) -> 
 
     To look ahead is to change nothing, and to note the rows that the events will probably want.
     """
-    inputs, spare = np.empty((5, BLEND_INPUTS)), np.empty((4, BLEND_INPUTS))
+    inputs, spare = np.empty((5, INPUTS)), np.empty((4, INPUTS))
     nothing, memory = np.empty(0, np.int64), desk.ranker_memory[0]
     for n in range(start, stop):
         fact, step = batch.facts[n], batch.steps[n]

@@ -9,7 +9,7 @@ from reviewcore.facts import Records
 from reviewcore.rows import Row
 from trainers.online.kalman import move, narrow
 from trainers.online.steps import RANKER_MEMORY
-from trainers.scoring.blend import Floats
+from trainers.scoring.inputs import Floats
 from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.ranker import features_in_use
 

@@ -8,16 +8,7 @@ from reviewcore.analysed import Command, Encodings, TowerOffer, TowerOrder
 from reviewcore.head import TowerStatus
 from trainers.online.gate import FIRST_PRECISION
 from trainers.scoring.cells import encoding_cell, tower_head_cell, version_mark
-from trainers.scoring.model import (
-    ACTIVE,
-    EMPTY,
-    REPLACED,
-    ROLLED_BACK,
-    SEATS,
-    SHADOW,
-    TOWER_STATES,
-    kind_of,
-)
+from trainers.scoring.model import ACTIVE, EMPTY, REPLACED, ROLLED_BACK, SEATS, SHADOW, TOWER_STATES, kind_of
 from trainers.scoring.state import Rows, State
 from trainers.towers.heads import KINDS
 

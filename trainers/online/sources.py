@@ -9,9 +9,9 @@ import math
 from reviewcore.compiled import inner
 from reviewcore.facts import KEYWORDS
 from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RECENT, TRENDS, Row
-from trainers.scoring.blend import VISIT_SECONDS
 from trainers.scoring.candidates import Shop
 from trainers.scoring.history import liking_of
+from trainers.scoring.inputs import VISIT_SECONDS
 from trainers.scoring.lists import (
     CATEGORY_TREND,
     SHOP_TRENDS,

@@ -8,7 +8,8 @@ from reviewcore.accuracy import MODELS
 from reviewcore.facts import Records
 from reviewcore.rows import ITEM_CATEGORIES
 from trainers.scoring.candidates import Shop
-from trainers.scoring.model import BLEND_INPUTS, RANK_FEATURES, SEATS
+from trainers.scoring.inputs import INPUTS
+from trainers.scoring.model import RANK_FEATURES, SEATS
 from trainers.scoring.table import Cached
 
 # Verdicts. From ADD on, the event is accepted.
@@ -37,7 +38,7 @@ STEP = np.dtype(
 )
 
 # Learned beside the model, and needed only to go on learning.
-BLEND_MEMORY = np.dtype([("covariance", "<f8", (BLEND_INPUTS, BLEND_INPUTS))])
+BLEND_MEMORY = np.dtype([("covariance", "<f8", (INPUTS, INPUTS))])
 RANKER_MEMORY = np.dtype([("chances", "<i8"), ("covariance", "<f8", (RANK_FEATURES, RANK_FEATURES))])
 
 

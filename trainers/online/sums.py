@@ -4,7 +4,8 @@ from reviewcore.compiled import inner
 from reviewcore.facts import QUOTES, SENTIMENT_SCALE
 from reviewcore.rows import DAY, FULL_WEIGHT, OPINION_DAYS, READ_STARS_SCALE, RESIDUAL_SCALE, Row
 from reviewcore.settings.text import MAX_ASPECTS
-from trainers.scoring.blend import effect, mean_stars, share_of
+from trainers.scoring.blend import mean_stars
+from trainers.scoring.inputs import effect, share_of
 
 INFERRED_WEIGHT = 40  # of a review without stars, where FULL_WEIGHT is a rated one's
 _SHOP_MEMORY = 20_000.0  # reviews

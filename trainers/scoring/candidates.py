@@ -8,8 +8,9 @@ import numpy as np
 from reviewcore.compiled import inner
 from reviewcore.facts import Records
 from reviewcore.rows import DAY, ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RECENT, Row
-from trainers.scoring.blend import VISIT_SECONDS, is_known
+from trainers.scoring.blend import is_known
 from trainers.scoring.history import liking_of, may_have_taken
+from trainers.scoring.inputs import VISIT_SECONDS
 from trainers.scoring.lists import CATEGORY_TREND, SHOP_TRENDS, WHOLE_SHOP, keyword_key, trending_key
 from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.table import Cached, Keys, find

@@ -7,10 +7,11 @@ import numpy as np
 
 from reviewcore.errors import BadInput
 from reviewcore.rows import LIST_LENGTH
-from trainers.scoring.blend import EXPECTED, Floats, predict_all
+from trainers.scoring.blend import EXPECTED, predict_all
 from trainers.scoring.candidates import BY_LIKENESS, MOST_CANDIDATES, SOURCES, WITH_UNAVAILABLE
 from trainers.scoring.cells import Card, card_cell, decode_card
 from trainers.scoring.history import sifted
+from trainers.scoring.inputs import Floats
 from trainers.scoring.lists import SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
 from trainers.scoring.model import ACTIVE, seated
 from trainers.scoring.opinions import opinions_of

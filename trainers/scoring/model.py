@@ -6,6 +6,7 @@ import numpy as np
 
 from reviewcore.facts import Records
 from reviewcore.head import TowerState
+from trainers.scoring.inputs import INPUTS, ITEM, MF, TEXT, USER, VISIT
 from trainers.towers.heads import KINDS
 
 # Each kind has two seats, so that a new version is scored in shadow beside the active one.
@@ -13,15 +14,16 @@ SEATS = 2 * len(KINDS)
 TOWER_STATES: tuple[TowerState, ...] = get_args(TowerState)
 EMPTY, SHADOW, ACTIVE, DECLINED, ROLLED_BACK, REPLACED = range(len(TOWER_STATES))
 
-BLEND_INPUTS = 52
 RANK_FEATURES = 40
 
 # Where learning starts, by input, so that a new shop's first answers are sensible: the rounded means of
 # what shops of several kinds have learned.
 # fmt: off
 _FIRST_BLEND = {
-    5: 0.1, 6: 0.4, 7: 0.2, 8: 0.2, 10: -0.2, 12: 0.25, 14: 0.1, 16: 0.4, 17: 0.3, 19: 0.1, 20: 0.1, 21: 0.25,
-    26: 0.3, 27: 0.45, 28: -0.25, 29: 0.15, 30: 0.1, 32: -0.1, 33: -0.1, 36: 0.1, 50: 0.1,
+    USER + 1: 0.3, USER + 2: 0.1, USER + 3: 0.1, USER + 5: -0.2, USER + 7: 0.25, USER + 9: 0.5,
+    USER + 10: 0.1, USER + 11: 0.3, VISIT + 1: 0.4, VISIT + 2: 0.3, VISIT + 4: 0.1, VISIT + 5: 0.1,
+    VISIT + 6: 0.25, ITEM + 1: 0.3, ITEM + 2: 0.4, ITEM + 3: -0.25, ITEM + 4: 0.1, ITEM + 5: 0.1,
+    ITEM + 7: -0.1, ITEM + 8: -0.1, ITEM + 17: 0.1, MF + 1: 0.1, TEXT + 1: 0.1, TEXT + 5: 0.1,
 }
 _FIRST_RANKER = {
     0: 0.4, 1: 0.3, 2: 0.8, 3: 0.7, 4: 0.2, 5: 0.6, 9: -0.6, 10: 0.4, 15: 1.2, 17: 0.7, 18: 0.8, 19: -0.2,
@@ -58,7 +60,7 @@ MODEL = np.dtype(
         ("mood", "<f8"),  # the mean residual of the last few hundred reviews
         ("sentiment", "<f8"),  # the mean of the reviews', slowly fading
         ("written", "<f8"),
-        ("blend", "<f8", BLEND_INPUTS),
+        ("blend", "<f8", INPUTS),
         ("seats", SEAT, SEATS),
         ("ranker", "<f8", RANK_FEATURES),
     ],

@@ -8,8 +8,8 @@ import safetensors.numpy
 
 from reviewcore.answers import Side
 from reviewcore.registry import Tensors
-from trainers.scoring.blend import Floats
 from trainers.scoring.cells import encoding_cell, tower_head_cell, version_mark
+from trainers.scoring.inputs import Floats
 from trainers.scoring.model import SEATS, kind_of
 from trainers.scoring.state import State
 from trainers.scoring.table import Keys

@@ -11,8 +11,8 @@ from reviewcore.compiled import compiled, inner
 from reviewcore.facts import Records
 from reviewcore.rows import DAY, FULL_WEIGHT, ITEM_KEYWORDS, TREND_DAYS, TREND_EVENTS, TRENDS, Row
 from trainers.scoring import candidates as pool
-from trainers.scoring.blend import VISIT_SECONDS, effect
 from trainers.scoring.candidates import Shop
+from trainers.scoring.inputs import VISIT_SECONDS, effect
 from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.table import Keys
 

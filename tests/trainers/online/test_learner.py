@@ -42,8 +42,8 @@ def test_state_does_not_depend_on_batches_cache_or_restarts(
 
 
 def test_each_review_is_scored_with_what_the_server_would_have_said(shop, generated):
-    shop.send(generated[:1000])
-    for review in generated[1000:1030]:
+    shop.send(generated[:150])  # the catalogue
+    for review in generated[150:250]:
         (served,) = shop.ask.predict([(review.user, review.item)])
         assert shop.send([review])["chances"][0] == pytest.approx(served.probabilities, abs=1e-12)
 
