@@ -1,0 +1,181 @@
+"""How quickly reviews get in: through Kafka, through replay, and through the learner alone."""
+
+import gzip
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain
+
+import numpy as np
+import psutil
+from kafka import KafkaProducer
+from river import reco
+
+from benchmarks.inputs import HOTELS, present
+from benchmarks.speed.bench import (
+    HOTEL_REVIEWS,
+    PLAIN,
+    ROLES,
+    Bench,
+    cpu_seconds,
+    seconds_of,
+    settle,
+    show,
+    warmed,
+)
+from features.analyser import facts_of
+from features.text.model import TextModel
+from reviewcore.analysed import Analysed
+from reviewcore.backends import open_store
+from reviewcore.events import Review
+from reviewstream.client import KafkaSender
+from streams.files import read
+from streams.generator import generate
+from tests.support.service import Deployment
+from trainers.online.learner import Learner, warm_up
+
+LIVE_RATE = 200
+
+
+def arrays(bench: Bench) -> None:
+    if not present(HOTELS, PLAIN):
+        return
+    plain = bench.plain_rate
+    with bench.shop() as shop:
+        service = warmed(shop)
+        processes = {role: service.child(role) for role in ROLES}
+        processes |= {
+            name: psutil.Process(server.process.pid)
+            for name, server in (("Kafka", bench.kafka), ("Redis", bench.redis))
+        }
+        before = {name: cpu_seconds(process) for name, process in processes.items()}
+        seconds = seconds_of(lambda: (shop.command("produce", HOTELS), settle(service)))
+        assert service.get("/v1/aspects")["aspects"]
+        show("hotels from produce --kafka until pending is 0", HOTEL_REVIEWS / seconds, "reviews/s", plain)
+        for name, process in processes.items():
+            show(
+                f"  CPU of {name}", 1e6 * (cpu_seconds(process) - before[name]) / HOTEL_REVIEWS, "µs a review"
+            )
+
+
+def singles(bench: Bench) -> None:
+    if not present(HOTELS, PLAIN):
+        return
+    plain = bench.plain_rate
+    with gzip.open(HOTELS) as file:
+        messages = [(json.loads(line)["user"].encode(), line) for line in file]
+    with (
+        bench.shop() as shop,
+        closing(
+            KafkaProducer(bootstrap_servers=shop.settings.kafka, linger_ms=5, batch_size=2**18)
+        ) as producer,
+    ):
+        service = warmed(shop)
+
+        def send() -> None:
+            for key, line in messages:
+                producer.send(f"{shop.settings.name}.reviews", line, key)
+            producer.flush()
+            settle(service)
+
+        show("the same, one review a message", HOTEL_REVIEWS / seconds_of(send), "reviews/s", plain)
+        assert service.stats()["reviews"] > 0.99 * HOTEL_REVIEWS
+
+
+def replay(bench: Bench) -> None:
+    if not present(HOTELS, PLAIN):
+        return
+    plain = bench.plain_rate
+    with bench.shop(embedded=True) as shop:
+        for options in ((), ("--top=10",)):
+            seconds = seconds_of(
+                lambda more=options: shop.command("replay", HOTELS, "--out=out", "--no-towers", *more)
+            )
+            show(
+                " ".join(["hotels through replay --no-towers", *options]),
+                HOTEL_REVIEWS / seconds,
+                "reviews/s",
+                plain,
+            )
+
+
+def learner(bench: Bench) -> None:
+    """From encoded messages to commits on Redis, outbox included."""
+    if not present(HOTELS):
+        return
+    with bench.shop() as shop, closing(open_store(shop.settings)) as store:
+        batches = list(read(HOTELS))
+        text = TextModel.learned(shop.settings.text, batches[:3])
+        messages = [Analysed(batch, facts_of(batch, text).tobytes()).encode() for batch in batches]
+        ratings = [(review.user, review.item, review.rating) for review in chain(*batches)]
+        warm_up()
+        ours, bare = Learner(store, shop.settings), reco.BiasedMF(seed=1)
+        ours.claim()
+
+        def learn() -> None:
+            for offset, message in enumerate(messages, 1):
+                ours.apply([Analysed.decode(message)])
+                ours.commit("", offset)
+                store.trim_outbox(2**62)
+
+        def learn_bare() -> None:
+            for user, item, rating in ratings:
+                bare.predict_one(user, item)
+                bare.learn_one(user, item, rating)
+
+        rates = (len(ratings) / seconds_of(work) for work in (learn, learn_bare))
+        show("the learner alone, beside River's bare loop", next(rates), "reviews/s", next(rates))
+
+
+@contextmanager
+def live_reviews(shop: Deployment, **sizes: int) -> Iterator[None]:
+    """Sends generated reviews one by one at LIVE_RATE."""
+    events = chain.from_iterable(generate(20_000, 1, **sizes))
+    reviews, stop = [event for event in events if isinstance(event, Review)], threading.Event()
+
+    def send() -> None:
+        with closing(KafkaProducer(bootstrap_servers=shop.settings.kafka)) as producer:
+            began = time.perf_counter()
+            for number, review in enumerate(reviews):
+                if stop.wait(began + number / LIVE_RATE - time.perf_counter()):
+                    return
+                fields = {
+                    "user": review.user,
+                    "item": review.item,
+                    "rating": review.rating,
+                    "text": review.text,
+                }
+                producer.send(
+                    f"{shop.settings.name}.reviews", json.dumps(fields).encode(), review.user.encode()
+                )
+
+    sender = threading.Thread(target=send)
+    sender.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        sender.join()
+
+
+def freshness(bench: Bench) -> None:
+    with bench.shop(learning={"towers": False}) as shop, KafkaSender(shop.settings) as sender:
+        service, delays = warmed(shop), []
+        with live_reviews(shop, users=5000, items=500):
+            time.sleep(5)
+            for number in range(500):
+                user = f"probe-{number}"
+                sender.send(Review(user, "probed", 5.0, "", "Warm tone, and well built."))
+                began = time.perf_counter()
+                while not service.get("/v1/predict", user=user, item="other")["known_user"]:
+                    time.sleep(0.001)
+                delays.append(1000 * (time.perf_counter() - began))
+                time.sleep(0.02)
+        for name, share in (("median", 50), ("p99", 99)):
+            show(
+                f"acknowledgement to changed answer at {LIVE_RATE}/s, {name}",
+                np.percentile(delays, share),
+                "ms",
+            )
