@@ -10,15 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inputs import HOTELS, INSTRUMENTS, MAGAZINE, PEERS, present
+from benchmarks.inputs import HOTELS, INSTRUMENTS, MAGAZINE, SCORER, present
 from reviewcore.settings import Settings
 from streams.files import read
 from streams.replay.backtest import backtest
 from streams.replay.report import WARM_UP
 from trainers.online.blending import leave_out
 from trainers.scoring.inputs import GROUPS
-
-SCORER = PEERS / "score_replay.py"
 
 
 def replay(file: Path, out: str, *options: str) -> dict:

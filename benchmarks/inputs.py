@@ -4,7 +4,8 @@ import os
 from pathlib import Path
 
 DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
-PEERS = DATA.parent / "tools"
+PLAIN = DATA.parent / "tools" / "plain_pipeline.py"
+SCORER = DATA.parent / "tools" / "score_replay.py"
 
 HOTELS = DATA / "hotels.jsonl.gz"
 INSTRUMENTS = DATA / "Musical_instruments_reviews.csv.zip"

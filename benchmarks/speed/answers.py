@@ -64,7 +64,9 @@ def feast_rate(shop: Deployment, sample: list[Review]) -> float:
         return False
 
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen([*command, "--host=127.0.0.1", f"--port={port}"], **quiet) as server:
+    with subprocess.Popen(
+        [*command, "--max-requests=0", "--host=127.0.0.1", f"--port={port}"], **quiet
+    ) as server:
         try:
             wait_until(is_up, "feast serve")
             return load.rate(url, requests)

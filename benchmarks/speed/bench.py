@@ -14,13 +14,12 @@ from pathlib import Path
 import psutil
 import redis
 
-from benchmarks.inputs import HOTELS, PEERS
+from benchmarks.inputs import HOTELS, PLAIN
 from deploy.services import Kafka, Redis
 from reviewcore.events import Event
 from reviewstream.client import KafkaSender
 from tests.support.service import Deployment, Process, wait_until
 
-PLAIN = PEERS / "plain_pipeline.py"
 HOTEL_REVIEWS = 121_571
 ROLES = ("analyser", "learner", "writer", "trainer", "server")
 LONGEST_SECONDS = 1800

@@ -13,10 +13,9 @@ import psutil
 from kafka import KafkaProducer
 from river import reco
 
-from benchmarks.inputs import HOTELS, present
+from benchmarks.inputs import HOTELS, PLAIN, present
 from benchmarks.speed.bench import (
     HOTEL_REVIEWS,
-    PLAIN,
     ROLES,
     Bench,
     cpu_seconds,
