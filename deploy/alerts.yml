@@ -1,0 +1,144 @@
+# Each deployment is one scrape job, with "reviewstream" in its name. Every server exports the same
+# readings of the shared state, so no rule adds them up. Page on severity "critical" only.
+groups:
+  - name: reviewstream
+    rules:
+      - record: job:reviewstream_lag:max
+        expr: max by (job) (reviewstream_lag{stage=~"reviews|analysed"})
+
+      - record: job:reviewstream_event_to_visible_seconds:median5m
+        expr: |
+          histogram_quantile(0.5,
+            max by (job, le) (sum without (worker) (rate(reviewstream_event_to_visible_seconds_bucket[5m]))))
+
+      # A message may hold one event or thousands, so the delay counts beside the number of messages.
+      - record: job:reviewstream_behind
+        expr: |
+          group by (job) (job:reviewstream_lag:max > 1000 or job:reviewstream_event_to_visible_seconds:median5m > 60)
+
+      # Old reviews were scored between most scrapes. Or else events flow with no live review among them,
+      # as when a catalogue is loaded or a dump is sent again.
+      - record: job:reviewstream_backfilling
+        expr: |
+          group by (job) (
+            changes(reviewstream_mae{model="served", window="short", traffic="backfill"}[5m])
+              > count_over_time(reviewstream_mae{model="served", window="short", traffic="backfill"}[5m]) / 2
+          )
+          or group by (job) (rate(reviewstream_event_to_visible_seconds_count[5m]) > 0)
+            unless on (job) changes(reviewstream_mae{model="served", window="short", traffic="live"}[5m]) > 0
+
+      - record: job:reviewstream_rejects:increase15m
+        expr: max by (job) (sum without (field) (increase(reviewstream_rejects_total[15m])))
+
+      # Not increase(), which takes a rebuild's counting up from zero for new alarms.
+      - alert: ReviewstreamMaeDrift
+        expr: |
+          max by (job) (reviewstream_drift_alarms_total) > (
+            max by (job) (max_over_time(reviewstream_drift_alarms_total[6h] offset 30m))
+            or min by (job) (min_over_time(reviewstream_drift_alarms_total[30m]))
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: The error on live reviews has risen, and a retraining was asked for
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamMaeAboveBaseline
+        expr: |
+          max by (job) (reviewstream_mae{model="served", window="long", traffic="live"})
+            > 1.1 * max by (job) (reviewstream_mae{model="running_median", window="long", traffic="live"})
+          and max by (job) (reviewstream_window_reviews{model="served", window="long", traffic="live"}) >= 2000
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: Predictions for live reviews are worse than always answering the median
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamLag
+        expr: job:reviewstream_behind unless job:reviewstream_backfilling
+        for: 10m
+        labels: {severity: critical}
+        annotations:
+          summary: Learning is behind the log, and no backfill explains it
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamLongBacklog
+        expr: job:reviewstream_behind
+        for: 6h
+        labels: {severity: warning}
+        annotations:
+          summary: Learning has been behind the log for six hours
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamStalled
+        expr: |
+          min by (job, role) (reviewstream_progress_age_seconds{role=~"analyser|learner|writer"}) > 60
+          and min by (job, role) (reviewstream_heartbeat_age_seconds) <= 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The {{ $labels.role }} is running, and makes no progress
+          runbook: docs/delivery.md#alerts
+
+      # A role that was stopped cleanly, or never started, has no series at all.
+      - alert: ReviewstreamRoleDown
+        expr: |
+          group by (job, role) (
+            label_replace(reviewstream_backend_up{backend="store"} == 1, "role", "analyser", "", "")
+            or label_replace(reviewstream_backend_up{backend="store"} == 1, "role", "learner", "", "")
+            or label_replace(reviewstream_backend_up{backend="store"} == 1, "role", "writer", "", "")
+            or label_replace(reviewstream_backend_up{backend="store"} == 1, "role", "trainer", "", "")
+          )
+          unless min by (job, role) (reviewstream_heartbeat_age_seconds) <= 60
+        for: 2m
+        labels:
+          severity: '{{ if eq $labels.role "trainer" }}warning{{ else }}critical{{ end }}'
+        annotations:
+          summary: No {{ $labels.role }} is reporting
+          runbook: docs/delivery.md#alerts
+
+      # Service discovery drops a dead server's target, so the job is remembered for a day.
+      - alert: ReviewstreamServerDown
+        expr: |
+          group by (job) (last_over_time(up{job=~".*reviewstream.*"}[1d]))
+          unless on (job) reviewstream_backend_up
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No server can be scraped, so no other alert can fire
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamBackendDown
+        expr: max by (job, backend) (reviewstream_backend_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No server reaches the {{ $labels.backend }}
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamRejects
+        expr: |
+          job:reviewstream_rejects:increase15m >= 10
+          and job:reviewstream_rejects:increase15m > 0.05 * max by (job) (increase(reviewstream_events_total[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: More than one event is rejected for every twenty accepted
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamStaleModel
+        expr: |
+          min by (job, model) (reviewstream_model_age_seconds) > 3 * 86400
+          and max by (job, model) (reviewstream_model_unseen_events) >= 100
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.model }} model is over three days old, though events have come since
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamTrainingFailed
+        expr: max by (job, model) (reviewstream_training_last_failed) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The last training of {{ $labels.model }} failed
+          runbook: docs/delivery.md#alerts

@@ -1,0 +1,24 @@
+# kubectl apply -k deploy/kubernetes. Kafka, Redis and the Secret are yours: see docs/operations.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: reviewstream
+
+labels:
+  - pairs: {app.kubernetes.io/name: reviewstream}
+    includeSelectors: true
+
+resources: [server.yaml, analyser.yaml, learner.yaml, writer.yaml, trainer.yaml, shared.yaml]
+
+patches:
+  - path: every-role.yaml
+    target: {kind: Deployment}
+
+images:
+  - name: reviewstream
+    newTag: 0.1.0
+
+configMapGenerator:
+  - name: reviewstream
+    literals:
+      - REVIEWSTREAM_NAME=reviewstream
+      - REVIEWSTREAM_KAFKA=kafka:9092
