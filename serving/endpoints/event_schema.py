@@ -9,6 +9,8 @@ _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_CHARS}
 _TITLE = {"type": ["string", "null"], "maxLength": MAX_TITLE_CHARS}
 _TIME = {
     "type": ["number", "string", "null"],
+    "minimum": 0,
+    "minLength": len("20140513"),
     "description": "Unix seconds or milliseconds, or ISO 8601; at most a day ahead. Default: on arrival.",
 }
 

@@ -15,9 +15,10 @@ from serving.http.endpoint import Endpoint
 Json = dict[str, Any]
 _INTRODUCTION = (
     "A recommender that learns from each product review as it arrives. Ids are any text, and travel as query "
-    "parameters or in bodies. A list parameter repeats: `exclude=a&exclude=b`. A key is needed only where "
-    "the service has one."
+    "parameters or in bodies. A list parameter repeats: `exclude=a&exclude=b`. One with an empty value "
+    "counts as left out. A key is needed only where the service has one."
 )
+_TOO_LONG = {"400": {"description": "The URL or the headers are too long.", "content": {"text/plain": {}}}}
 
 
 def document(endpoints: Sequence[Endpoint]) -> Json:
@@ -70,7 +71,8 @@ def _operation(each: Endpoint, answer: Json, failure: Json) -> Json:
         "summary": summary,
         "description": details,
         "security": [{"bearer": []}, {"header": []}, {}] if each.level > Level.PUBLIC else [],
-        "responses": {
+        "responses": _TOO_LONG
+        | {
             str(status): {
                 "description": meaning,
                 "content": success if status < 300 else {"application/json": {"schema": failure}},

@@ -1,7 +1,7 @@
 """Services for tests of the HTTP API and its clients."""
 
-import queue
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 import httpx
@@ -14,7 +14,7 @@ from reviewcore.settings import Settings
 from reviewstream import Client
 from serving.server import serve
 from streams.generator import generate
-from tests.support.service import PATIENCE_SECONDS, Deployment
+from tests.support.service import Deployment, wait_until
 
 KEYS = {level: f"{level}-key-0123456789" for level in ("read", "write", "admin")}
 KEYED = {f"{level}_key": key for level, key in KEYS.items()}
@@ -33,17 +33,20 @@ def bearer(level):
 def server_alone(folder, **settings):
     """An HTTP client of a server in a thread, with no workers: what it accepts is never learned."""
     settings = Settings(data_dir=folder, port=0, **settings)
-    stop, urls = threading.Event(), queue.Queue()
-    with closing(open_log(settings)) as log, closing(open_store(settings)) as store:
-        thread = threading.Thread(target=serve, args=(settings, log, store, stop, urls.put))
-        thread.start()
+    stop, urls = threading.Event(), []
+    with (
+        closing(open_log(settings)) as log,
+        closing(open_store(settings)) as store,
+        ThreadPoolExecutor() as threads,
+    ):
+        serving = threads.submit(serve, settings, log, store, stop, urls.append)
         try:
-            url = urls.get(timeout=PATIENCE_SECONDS)
-            with httpx.Client(base_url=url, timeout=60, trust_env=False) as http:
+            wait_until(lambda: urls or serving.done(), "the server")
+            with httpx.Client(base_url=urls[0], timeout=60, trust_env=False) as http:
                 yield http
         finally:
             stop.set()
-            thread.join()
+            serving.result()
 
 
 @contextmanager
