@@ -67,7 +67,7 @@ ITEM = np.dtype(
         ("trend", "<f8", TRENDS),  # log2 of the sum of 2 ** (moment / half-life): forward decay
         ("first_time", "<f8"),
         ("last_time", "<f8"),
-        ("listed", "<i4"),  # has a catalogue entry
+        ("listed", "<i4"),  # how often its catalogue entry has changed; 0 if it has none
         ("unavailable", "<i4"),
         ("keywords", "<u4", ITEM_KEYWORDS),  # heaviest first
         ("keyword_weights", "<f4", ITEM_KEYWORDS),

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reviewcore.events import Event, Review
-from reviewcore.facts import FACT, PROFILE, QUOTES, Kind, Records
+from reviewcore.events import Event
+from reviewcore.facts import FACT, PROFILE, Kind, Records
 from reviewcore.store import Store
 from trainers.online import kernel
 from trainers.online.blending import new_blend_memory
@@ -14,9 +14,10 @@ from trainers.online.catalogue import update_cards
 from trainers.online.factors import Factorization
 from trainers.online.ledger import admit
 from trainers.online.monitor import Monitor
+from trainers.online.quotes import keep_quotes
 from trainers.online.ranking import new_ranker_memory
 from trainers.online.steps import ADD, FORGET, STEP, Batch, Desk
-from trainers.scoring.cells import home_of, quote_cell
+from trainers.scoring.cells import home_of
 from trainers.scoring.model import ACTIVE, SHADOW, seated
 from trainers.scoring.opinions import opinions_of
 from trainers.scoring.state import Rows, State, pair_keys
@@ -47,7 +48,7 @@ class Core(State):
                 self, seats, facts["user"][reviews], facts["item"][reviews]
             )
         self._run(batch, observer)
-        self._keep_quotes(events, batch)
+        keep_quotes(self, events, batch)
         self._monitor.record(facts, steps)
         return batch
 
@@ -68,7 +69,7 @@ class Core(State):
         counted = (self.pairs.rows["weight"] | self.pairs.rows["seen"])[batch.steps["pair"]] > 0
         batch.steps["verdict"][counted] = FORGET
         self._run(batch, None)
-        self._keep_quotes([], batch)
+        keep_quotes(self, [], batch)
         self.pairs.wipe(batch.steps["pair"])
         self.uncommitted.update({(home, name): b"" for name in fields if len(name) != 8 and name != b"r"})
         (slots,) = self.load(Rows(self.users, keys))
@@ -109,22 +110,3 @@ class Core(State):
 
     def _desk(self) -> Desk:
         return Desk(self.shop, self.users.cached, self.pairs.cached, self.blend_memory, self.ranker_memory)
-
-    def _keep_quotes(self, events: Sequence[Event], batch: Batch) -> None:
-        chosen = np.flatnonzero((batch.steps["quotes_won"] != 0) | (batch.steps["quotes_lost"] != 0))
-        columns = (
-            chosen,
-            batch.facts["item"][chosen],
-            batch.steps["quotes_won"][chosen],
-            batch.steps["quotes_lost"][chosen],
-            batch.facts["analysis"]["quotes"][chosen],
-        )
-        for n, item, won, lost, quotes in zip(*(column.tolist() for column in columns), strict=True):
-            for place in range(lost.bit_length()):
-                if lost >> place & 1:
-                    self.uncommitted[quote_cell(item, place)] = b""
-            if won and isinstance(review := events[n], Review):
-                words = review.words
-                for start, length, aspect, sentiment in (quotes[q] for q in range(QUOTES) if won >> q & 1):
-                    quote = words[start : start + length].encode()
-                    self.uncommitted[quote_cell(item, 2 * aspect + (sentiment < 0))] = quote

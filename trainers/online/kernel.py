@@ -108,7 +108,7 @@ def _list_item(shop: Shop, fact: Row, step: Row, act: bool) -> bool:
         model.items += not is_known(item)
         if item.side.taken == 0 and not item.listed:
             item.first_time = fact.time
-        item.listed, item.unavailable = 1, step.unavailable
+        item.listed, item.unavailable = item.listed + 1, step.unavailable
         for c in range(ITEM_CATEGORIES):
             item.categories[c] = step.categories[c]
     return whole & sources.post_categories(shop.lists, item, step.categories, act)

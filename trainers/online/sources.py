@@ -8,7 +8,7 @@ import math
 
 from reviewcore.compiled import inner
 from reviewcore.facts import KEYWORDS
-from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RECENT, TRENDS, Row
+from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, TRENDS, Row
 from trainers.scoring.candidates import Shop
 from trainers.scoring.history import liking_of
 from trainers.scoring.inputs import VISIT_SECONDS
@@ -23,8 +23,8 @@ from trainers.scoring.lists import (
 from trainers.scoring.ranker import trend_moment
 from trainers.scoring.table import Cached, change, find
 
-_LINKED_ITEMS = 12
-_LINK_FADING = 0.85  # with each step back in the user's history
+_LINKED_ITEMS = 6
+_LINK_FADING = 0.9  # with each step back in the user's history
 _LINK_WEAR = 0.999  # with each newcomer to a full list, so that old links give way
 _POSTED_KEYWORDS = 4
 
@@ -52,7 +52,7 @@ def _link(links: Row, item: int, weight: float, same_visit: bool) -> None:
 def link_items(links: Cached, user: Row, fact: Row, stars: float, own_slot: int, act: bool) -> bool:
     """Links the item with the user's latest, both ways. A disliked item neither leads nor is led to."""
     whole, liking, nearness = True, liking_of(stars), 1.0
-    for r in range(min(RECENT, _LINKED_ITEMS) if liking > 0 else 0):
+    for r in range(_LINKED_ITEMS if liking > 0 else 0):
         taken = user.recent[r]
         if taken.item == 0:
             break

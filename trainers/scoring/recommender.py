@@ -11,7 +11,6 @@ from reviewcore.settings import Settings
 from reviewcore.store import Store
 from trainers.scoring.blend import EXPECTED, KNOWN_ITEM, KNOWN_USER, MEDIAN
 from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL
-from trainers.scoring.cells import Card
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.history import add_viewed, liking_of
 from trainers.scoring.listing import NO_KEYS, Pick, best_items, cards_of, log_total, predictions, scored
@@ -145,16 +144,18 @@ class Recommender:
         return Page(self._listed(user, picks, {}), following, self._state.head.model_version)
 
     def _listed(self, user: int, picks: list[Pick], names: dict[int, str]) -> list[Listed]:
-        items = [pick.item for pick in picks]
-        expected = predictions(self._state, np.full(len(items), user), np.array(items, np.int64))[:, EXPECTED]
-        cards = (
-            card or (Card(names[item]) if item in names else None)
-            for item, card in zip(items, cards_of(self._state, items), strict=True)
-        )
+        items = np.array([pick.item for pick in picks], np.int64)
+        expected = predictions(self._state, np.full(len(items), user), items)[:, EXPECTED].tolist()
         return [
-            Listed(card.item, card.title, pick.score, stars, pick.source)
-            for pick, card, stars in zip(picks, cards, expected.tolist(), strict=True)
-            if card
+            Listed(
+                card.item if card else names[pick.item],
+                card.title if card else None,
+                pick.score,
+                stars,
+                pick.source,
+            )
+            for pick, card, stars in zip(picks, self._state.cards(items), expected, strict=True)
+            if card or pick.item in names
         ]
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewcore.events import Review
+from reviewcore.events import Item, Review
 from trainers.scoring.cells import JOURNAL_LENGTH
 from trainers.scoring.recommender import Recommender
 
@@ -31,3 +31,11 @@ def test_a_store_that_lost_its_data_is_noticed(shop, generated):
     assert shop.top(None)
     shop.store.clear()
     assert shop.top(None) == []
+
+
+def test_a_new_title_shows_at_once(shop):
+    shop.send([Review("u", "a", 5.0, "", "", 1.0)])
+    for time, title in enumerate([None, "First", "Second"]):
+        if title:
+            shop.send([Item("a", title, time=float(time))])
+        assert [listed.title for listed in shop.ask.recommend(None, 1).items] == [title]
