@@ -41,42 +41,38 @@ def lag(log: Log, store: Store) -> dict[str, int]:
     """By stage: the messages of `reviews` and `analysed` that are not learned, and the `outbox`'s events."""
     # Upstream is read first, so that nothing slips between two readings.
     reviews, checkpoint = _unlearned(log, store)
-    span = log.spans("analysed")[0]
-    learned = checkpoint.offset if checkpoint.log == log.identity("analysed") else 0
-    entries = store.outbox_length()
-    unwritten = max(entries, checkpoint.sequence - Written.read(store).archived) if entries else 0
-    return {"reviews": reviews, "analysed": max(0, span.end - max(span.start, learned)), "outbox": unwritten}
+    analysed = _unread(log, checkpoint)
+    return {"reviews": reviews, "analysed": analysed, "outbox": _unwritten(store, checkpoint)}
 
 
 def pending(log: Log, store: Store) -> int:
     """0 once all that the log accepted is learned, in Feast and in the archive."""
-    stages = lag(log, store)
-    return max(stages["reviews"], stages["analysed"]) + stages["outbox"]
+    reviews, checkpoint = _unlearned(log, store)
+    return (reviews or _unread(log, checkpoint)) + _unwritten(store, checkpoint)
 
 
 def backlog(log: Log, store: Store) -> int:
     """The messages of `reviews` that were not learned a moment ago. Cheap enough for every request."""
-    return _backlog((log, store), time.monotonic() // BACKLOG_SECONDS)
+    return _backlog(log, store, time.monotonic() // BACKLOG_SECONDS)
 
 
 def is_visible(store: Store, source: str, ends: Mapping[int, int]) -> bool:
     """Whether the reviews topic with this identity is learned and in Feast up to these offsets."""
     try:
-        sequence = _sequence_once_learned((store, source, tuple(ends.items())))
+        sequence = _sequence_once_learned(store, source, tuple(ends.items()))
     except LookupError:
         return False
     return Written.read(store).published >= sequence or not store.outbox_length()
 
 
 @lru_cache(maxsize=1)
-def _backlog(backends: tuple[Log, Store], _moment: float) -> int:
-    return _unlearned(*backends)[0]
+def _backlog(log: Log, store: Store, _moment: float) -> int:
+    return _unlearned(log, store)[0]
 
 
 @lru_cache(maxsize=4096)
-def _sequence_once_learned(question: tuple[Store, str, tuple[tuple[int, int], ...]]) -> int:
+def _sequence_once_learned(store: Store, identity: str, ends: tuple[tuple[int, int], ...]) -> int:
     """Remembered, because under steady traffic the writer never reaches the learner's latest sequence."""
-    store, identity, ends = question
     checkpoint = Head.read(store).checkpoint
     if any(checkpoint.sources[source_of(identity, partition)] < (end, 0) for partition, end in ends):
         raise LookupError
@@ -91,6 +87,17 @@ def _unlearned(log: Log, store: Store) -> tuple[int, Checkpoint]:
         learned, _ = checkpoint.sources.get(source_of(identity, partition), (0, 0))
         waiting += max(0, span.end - max(span.start, learned))
     return waiting, checkpoint
+
+
+def _unread(log: Log, checkpoint: Checkpoint) -> int:
+    (span,) = log.spans("analysed")
+    read = checkpoint.offset if checkpoint.log == log.identity("analysed") else 0
+    return max(0, span.end - max(span.start, read))
+
+
+def _unwritten(store: Store, checkpoint: Checkpoint) -> int:
+    entries = store.outbox_length()
+    return entries and max(entries, checkpoint.sequence - Written.read(store).archived)
 
 
 class Beat(Struct):

@@ -1,6 +1,6 @@
 """The log's interface: topics of messages in numbered partitions."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 Topic = Literal["reviews", "analysed", "rejected"]
@@ -20,7 +20,7 @@ class Span(NamedTuple):
     end: int  # one past the last
 
 
-class Log(Protocol):
+class Log(Hashable, Protocol):
     """Safe to use from several threads. A log that is down or full raises Unavailable, quickly."""
 
     def partitions(self, topic: Topic) -> int: ...

@@ -21,6 +21,8 @@ TIMEOUT_MS = 4000
 REST_SECONDS = 1.0
 # How long a topic's id and number of partitions are taken on trust.
 TRUST_SECONDS = 1.0
+# Likewise its oldest offsets, which only retention moves.
+START_SECONDS = 10.0
 # A topic that vanishes is made again only after this long: whoever deleted it may be making their own.
 MISSING_SECONDS = 10.0
 PRODUCER_BATCH_BYTES = 256 * 1024
@@ -85,6 +87,7 @@ class KafkaLog:
         self._pipeline = settings.pipeline
         self._names = {topic: topic_name(settings, topic) for topic in TOPICS}
         self._layouts: dict[Topic, _Layout] = {}
+        self._starts: dict[str, tuple[float, list[int]]] = {}  # by identity, with when they were seen
         self._missing_since: dict[Topic, float] = {}
         self._reading = threading.Lock()
         options = client_options(settings) | {
@@ -140,10 +143,13 @@ class KafkaLog:
         return {record.partition: record.offset + 1 for record in written}
 
     def spans(self, topic: Topic) -> list[Span]:
-        count = self._layout(topic, 0).partitions
+        identity, count, now = self._layout(topic, 0)
         partitions = [TopicPartition(self._names[topic], number) for number in range(count)]
-        starts, ends = (self._offsets(partitions, side) for side in (OffsetSpec.EARLIEST, OffsetSpec.LATEST))
-        return list(map(Span, starts, ends))
+        seen, starts = self._starts.get(identity, (now, []))
+        if len(starts) != count or now - seen > START_SECONDS:
+            starts = self._offsets(partitions, OffsetSpec.EARLIEST)
+            self._starts[identity] = (now, starts)
+        return list(map(Span, starts, self._offsets(partitions, OffsetSpec.LATEST)))
 
     def read(self, topic: Topic, partition: int, offset: int, most: int) -> list[Message]:
         place = TopicPartition(self._names[topic], partition)

@@ -2,7 +2,7 @@
 
 import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -36,7 +36,7 @@ class Lease:
         return cls(secrets.randbits(62) + 1, time.time_ns() // 1000)
 
 
-class Store(Protocol):
+class Store(Hashable, Protocol):
     """Safe to use from several threads. A store that is down or full raises Unavailable, quickly."""
 
     def read(self, keys: Sequence[bytes], fields: Sequence[bytes]) -> list[bytes | None]:

@@ -38,7 +38,8 @@ def demo(settings: "Settings") -> None:
     """Run the service on generated reviews, in a temporary folder unless --data-dir is given."""
     with _running("demo") as (crew, cleanup):
         given = click.get_current_context().params["data_dir"]
-        folder = given or Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="reviewstream-")))
+        scratch = partial(tempfile.TemporaryDirectory, prefix="reviewstream-", ignore_cleanup_errors=True)
+        folder = given or Path(cleanup.enter_context(scratch()))
         # Generated reviews must never reach a real deployment that the environment happens to name.
         settings = settings.model_copy(update={"data_dir": folder, "kafka": None, "redis": None})
         _start_service(settings, crew, cleanup, demo=True)
@@ -91,7 +92,6 @@ def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
 
 def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo: bool = False) -> None:
     from reviewcore.backends import holding_data_dir
-    from reviewstream.runtime.embedded import run_embedded
     from reviewstream.runtime.supervisor import supervise
     from serving.server import bind
 
@@ -102,6 +102,8 @@ def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo:
     if not embedded:
         supervise(settings, listener, crew, ready)
         return
+    from reviewstream.runtime.embedded import run_embedded
+
     log = run_embedded(settings, listener, crew, ready)
     if demo:
         from reviewstream.runtime.demo import feed_generated

@@ -75,8 +75,7 @@ class Crew:
             time.sleep(LOOK_SECONDS)
 
     def __enter__(self) -> Self:
-        # The handler raises nothing, because an exception in the middle of an import can be swallowed.
-        _on_signals(lambda *_: self.stop.is_set() or self.stop.set())
+        _on_signals(self._on_signal)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
@@ -88,6 +87,11 @@ class Crew:
         if self._failure is not None:
             raise self._failure
         return isinstance(error, _CutShort)
+
+    def _on_signal(self, _number: int, _frame: FrameType | None) -> None:
+        """Raises nothing, because an exception in the middle of an import can be swallowed."""
+        _on_signals(signal.SIG_IGN)
+        self.stop.set()
 
     def _run(self, work: Callable[[], object]) -> None:
         try:

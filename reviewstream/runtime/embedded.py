@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from socket import socket
 
+from reviewcore.archive import Archive
 from reviewcore.backends import LOG_FILE, STORE_FILE
 from reviewcore.head import Head
 from reviewcore.log.sqlite import SqliteLog
@@ -14,6 +15,8 @@ from reviewcore.store.sqlite import SqliteStore
 from reviewstream.runtime.crew import Crew
 from reviewstream.runtime.roles import WORKERS, Roles
 from serving.server import serve
+from streams.admin.checks import backends
+from streams.workers.janitor import keep_tidy
 
 # How long a busy thread keeps the GIL from one that has a request to answer. Python's default is 5 ms.
 SWITCH_SECONDS = 0.0005
@@ -22,9 +25,9 @@ SWITCH_SECONDS = 0.0005
 def run_embedded(settings: Settings, listener: socket, crew: Crew, ready: Callable[[str], None]) -> SqliteLog:
     """Starts the server first: it answers from the store and takes events while the workers load."""
     sys.setswitchinterval(SWITCH_SECONDS)
-    store = SqliteStore(settings.data_dir / STORE_FILE)
-    Head.read(store)  # refuses a later release's state
-    log = SqliteLog(settings.data_dir / LOG_FILE)
+    with backends(settings) as (_, stored):  # refuses the folder of a service on Kafka
+        Head.read(stored)  # and a later release's state
+    log, store = SqliteLog(settings.data_dir / LOG_FILE), SqliteStore(settings.data_dir / STORE_FILE)
     serving = threading.Event()
 
     def announce(url: str) -> None:
@@ -36,9 +39,5 @@ def run_embedded(settings: Settings, listener: socket, crew: Crew, ready: Callab
     roles = Roles(settings, log, store, crew)
     for role in WORKERS:
         roles.start(role)
-
-    from reviewcore.archive import Archive
-    from streams.workers.janitor import keep_tidy
-
     crew.keep("janitor", partial(keep_tidy, log, store, Archive(settings.data_dir), crew.stop))
     return log

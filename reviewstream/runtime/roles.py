@@ -1,5 +1,6 @@
 """Builds each worker role. A role imports its own libraries, and only when it starts."""
 
+import gc
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -35,6 +36,7 @@ class Roles:
         else:
             self.crew.keep(role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded))
         self.crew.wait_for(loaded)
+        gc.freeze()  # or each full collection would pause the workers to walk through the libraries
         return heartbeat
 
     def _maker(self, role: str, heartbeat: Heartbeat) -> Callable[[ExitStack], Worker]:

@@ -180,3 +180,8 @@ def test_ctrl_c_leaves_no_child_and_no_stray_file(shop):
     assert [child for child in children if child.is_running()] == []
     assert "Traceback" not in shop.service.output
     assert {path.name for path in shop.folder.iterdir() if path.suffix != ".log"} == {"data", "features.py"}
+
+
+def test_the_folder_is_refused_when_kafka_and_redis_are_forgotten(shop):
+    shop.service.stop()
+    assert "give --kafka and --redis" in Deployment(shop.folder).command("up", check=False).stderr
