@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from features.text.model import TextModel
 from trainers.evaluation.splits import Split, Stars
 from trainers.towers import heads
 from trainers.towers.history import SIDES
@@ -40,14 +41,14 @@ def trained(split: Split, kind: str, ablation: str | None = None) -> "Tower":
     return train(kind, split.frame, split.text, settings, budget=budget, causal=False, seed=split.seed)
 
 
-def answers(tower: "Tower", split: Split) -> Stars:
+def answers(tower: "Tower", split: Split, text: TextModel) -> Stars:
     """As the service gives them: encodings of the training reviews in half precision, and the NumPy head."""
     encodings = []
     for side in SIDES:
         ids, places = np.unique(split.asked[side].to_numpy(), return_inverse=True)
-        encodings.append(tower.encode(side, ids.tolist(), split.frame, split.text)[places])
+        encodings.append(tower.encode(side, ids.tolist(), split.frame, text)[places])
     return heads.predict(tower.kind, tower.head, *encodings).astype(np.float64)
 
 
 def tower(split: Split, kind: str, ablation: str | None = None) -> Stars:
-    return answers(trained(split, kind, ablation), split)
+    return answers(trained(split, kind, ablation), split, split.text)

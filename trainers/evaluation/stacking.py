@@ -20,16 +20,22 @@ def blend(split: Split) -> Stars:
     towers = [neural.trained(inner, kind) for kind in KINDS if find_spec("torch")]
 
     def opinions(part: Split) -> Stars:
-        members = [online(part), baselines.bias(part), *(neural.answers(tower, part) for tower in towers)]
+        # A text model learned afresh would number its aspects differently.
+        members = [neural.answers(tower, part, inner.text) for tower in towers]
+        members += [online(part), baselines.bias(part)]
         return np.column_stack(members).clip(1, 5)
 
     return opinions(split) @ mixture(opinions(inner), stars)
 
 
 def online(split: Split) -> Stars:
+    """The service answers for the end of the stream, so its level is moved to the whole training side's."""
     from trainers.online.holdout import predict_held_out
 
-    return np.asarray(predict_held_out(split.train, split.test, split.text, split.settings), np.float64)
+    rated = [review for review in split.train if review.rating is not None]
+    expected = predict_held_out(split.train, [*rated, *split.test], split.text, split.settings)
+    level = split.rated["rating"].to_numpy().mean() - expected[: len(rated)].mean()
+    return np.asarray(expected[len(rated) :] + level, np.float64)
 
 
 def mixture(opinions: Stars, stars: Stars) -> Stars:
