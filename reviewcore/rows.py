@@ -30,20 +30,20 @@ FULL_WEIGHT = 100
 RESIDUAL_SCALE = 1000
 READ_STARS_SCALE = 50
 
-# Kept only in memory: the row's name in its cache, the id_key that it is stored under, and its standing.
-HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i8"), ("stale", "<i8")]
+# Kept only in memory: the row's name in its cache, the id_key that it is stored under, and a flag.
+HEADER = [("key", "<i8"), ("home", "<i8"), ("dirty", "<i8")]
 HEADER_WORDS = np.dtype(HEADER).itemsize // 4
 
 # What users and items have in common.
 SIDE = np.dtype(
     [
-        ("bias", "<f8"),  # River's
-        ("factors", "<f8", FACTORS),
         ("residual", "<i8"),  # weighted sum of stars less what the other side explains
         ("weight", "<i4"),
         ("histogram", "<i4", 5),  # weight on each star
         ("taken", "<i4"),  # pairs that are reviewed or seen
         ("profile", PROFILE),
+        ("bias", "<f8"),  # River's
+        ("factors", "<f8", FACTORS),
     ],
     align=True,
 )
@@ -72,11 +72,11 @@ ITEM = np.dtype(
         ("keywords", "<u4", ITEM_KEYWORDS),  # heaviest first
         ("keyword_weights", "<f4", ITEM_KEYWORDS),
         ("keyword_norm", "<f4"),
+        ("side", SIDE),  # up to here, what ranking reads
         ("shelved", "<i4"),
         ("opinion_weight", "<f4", len(OPINION_DAYS)),  # decayed to last_time
         ("opinion_residual", "<f4", len(OPINION_DAYS)),
         ("opinion_stars", "<f4", (2, 5)),  # at the slower half-life: as given, and as the text reads
-        ("side", SIDE),
         ("categories", "<u4", ITEM_CATEGORIES),
         ("quote_writers", "<u4", 2 * MAX_ASPECTS),  # low half of the user's key: praise, complaint
         ("quote_strengths", "u1", 2 * MAX_ASPECTS),

@@ -1,7 +1,5 @@
 """Teaches the ranker: of the candidates that it would have offered, the one that was taken should lead."""
 
-import math
-
 import numpy as np
 
 from reviewcore.compiled import inner
@@ -36,19 +34,15 @@ def is_lesson(memory: Row, pair_key: int) -> bool:
 def learn_ranker(model: Row, memory: Row, work: Row, item: int, spare: Floats) -> None:
     """One step on the softmax over the candidates just scored. It needs the item to be among them."""
     shares, count = work.scores, work.count
-    taken, most = -1, np.float32(-1e30)
+    taken, total = -1, np.float32(1e-30)
     for n in range(count):
-        if work.items[n] == item:
+        candidate = work.candidates[n]
+        if candidate.item == item:
             taken = n
-        elif work.doubtful[n]:
-            shares[n] = -1e30
-        most = max(most, shares[n])
+        shares[n] = 0.0 if candidate.doubtful and n != taken else max(candidate.share, 1e-20)
+        total += shares[n]
     if taken < 0:
         return
-    total = np.float32(0)
-    for n in range(count):
-        shares[n] = math.exp(shares[n] - most) if shares[n] - most > -30 else 0.0
-        total += shares[n]
     gradient = spare[0]
     for feature in range(RANK_FEATURES):
         gradient[feature] = 0

@@ -6,21 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewcore.errors import BadInput
+from reviewcore.facts import take
 from reviewcore.rows import LIST_LENGTH
 from trainers.scoring.blend import EXPECTED, predict_all
-from trainers.scoring.candidates import BY_LIKENESS, MOST_CANDIDATES, SOURCES, WITH_UNAVAILABLE
+from trainers.scoring.candidates import WITH_UNAVAILABLE
 from trainers.scoring.cells import Card, card_cell, decode_card
 from trainers.scoring.history import sifted
 from trainers.scoring.inputs import Floats
 from trainers.scoring.lists import SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
 from trainers.scoring.model import ACTIVE, seated
 from trainers.scoring.opinions import opinions_of
+from trainers.scoring.pool import MOST_CANDIDATES, SOURCES
 from trainers.scoring.query import CANDIDATE_BUDGET, MAX_CATEGORIES, Filters, mark_of
 from trainers.scoring.ranker import rank
 from trainers.scoring.state import Rows, State, pair_keys
 from trainers.scoring.table import Keys
 
 NO_KEYS: Keys = np.zeros(0, np.int64)
+_SPARE = 2  # candidates beyond `n` in the first helping, in case some are dropped
 
 
 class Pick(NamedTuple):
@@ -44,20 +47,18 @@ def cards_of(state: State, items: Collection[int]) -> list[Card | None]:
 
 
 def scored(
-    state: State, slot: int, given: Keys, categories: Keys, mode: int
-) -> tuple[Keys, Floats, Keys, Keys]:
-    """Best first: the candidates, their raw scores, their sources, and whether each is doubtful."""
+    state: State, slot: int, given: Keys, categories: Keys, mode: int, size: int
+) -> Iterator[list[Pick]]:
+    """The candidates, best first, in helpings that start at `size` and grow."""
     while not rank(state.shop, state.users.rows, slot, given, categories, mode):
         state.fetch_wanted()
-    work = state.work[0]
-    scores = work["scores"][: work["count"]]
-    order = np.argsort(-scores, kind="stable")
-    return work["items"][order], scores[order].astype(float), work["sources"][order], work["doubtful"][order]
-
-
-def log_total(scores: Floats) -> float:
-    """What turns scores, best first, into shares of one."""
-    return float(scores[0] + np.log(np.exp(scores - scores[0]).sum()))
+    count = state.work["count"][0]
+    candidates, start = state.work["candidates"][0], 0
+    order = (-state.work["scores"][0, :count]).argsort(kind="stable")
+    while start < count:
+        rows = take(candidates, order[start : start + size]).tolist()
+        yield [Pick(item, share, SOURCES[source], doubtful) for item, share, source, doubtful, _, _ in rows]
+        start, size = start + size, 3 * size
 
 
 def best_items(
@@ -99,20 +100,8 @@ def _offers(state: State, user: int, n: int, filters: Filters, mode: int) -> Ite
     categories = np.array([category_code(name) for name in filters.categories], np.int64)
     slot = int(state.users.slots(np.array([user]))[0])
     mode |= WITH_UNAVAILABLE * filters.include_unavailable
-    total = None
     for given in _stages(state, categories):
-        items, scores, sources, doubtful = scored(state, slot, given, categories, mode)
-        if len(items) and not mode & BY_LIKENESS:
-            total = log_total(scores) if total is None else total
-            scores = np.exp(np.minimum(scores - total, 0))
-        start, size = 0, n
-        while start < len(items):
-            columns = (column[start : start + size].tolist() for column in (items, scores, sources, doubtful))
-            yield [
-                Pick(item, score, SOURCES[source], bool(doubt))
-                for item, score, source, doubt in zip(*columns, strict=True)
-            ]
-            start, size = start + size, 3 * size
+        yield from scored(state, slot, given, categories, mode, n + _SPARE)
 
 
 def _stages(state: State, categories: Keys) -> Iterator[Keys]:
@@ -129,7 +118,7 @@ def _stages(state: State, categories: Keys) -> Iterator[Keys]:
     ]
     # The shelves take turns, so that a large one does not use up a small one's share.
     turns = [shelf[turn] for turn in range(most + 1) for shelf in pages if turn < len(shelf)]
-    keys, step = np.array(turns[: most + len(shelves)]), MOST_CANDIDATES // LIST_LENGTH // 2
+    keys, step = np.array(turns[: most + len(shelves)]), MOST_CANDIDATES // LIST_LENGTH
     for start in range(0, len(keys), step):
         (slots,) = state.load(Rows(state.lists, keys[start : start + step]))
         items = state.lists.rows["items"][slots].ravel()
@@ -138,9 +127,9 @@ def _stages(state: State, categories: Keys) -> Iterator[Keys]:
 
 
 def _untaken(state: State, user: int, picks: list[Pick]) -> list[Pick]:
-    doubtful = np.array([pick.item for pick in picks if pick.doubtful], np.int64)
-    if not len(doubtful):
+    if not any(pick.doubtful for pick in picks):
         return picks
+    doubtful = np.array([pick.item for pick in picks if pick.doubtful])
     users = np.full(len(doubtful), user)
     (slots,) = state.load(Rows(state.pairs, pair_keys(users, doubtful), users))
     taken = set(doubtful[(state.pairs.rows["weight"][slots] | state.pairs.rows["seen"][slots]) > 0].tolist())

@@ -10,8 +10,8 @@ import numpy as np
 from reviewcore.compiled import compiled, inner
 from reviewcore.facts import Records
 from reviewcore.rows import DAY, FULL_WEIGHT, ITEM_KEYWORDS, TREND_DAYS, TREND_EVENTS, TRENDS, Row
-from trainers.scoring import candidates as pool
-from trainers.scoring.candidates import Shop
+from trainers.scoring import pool
+from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL, Shop, gather
 from trainers.scoring.inputs import VISIT_SECONDS, effect
 from trainers.scoring.model import RANK_FEATURES
 from trainers.scoring.table import Keys
@@ -35,7 +35,11 @@ def trend_moment(trend: int, time: float, takings: int) -> float:
 
 @inner
 def _log(value: float) -> float:
-    return math.log(np.float32(value))
+    """Within 0.0001 for values from 1e-30 up, and unlike the library's it can be inlined and vectorised."""
+    bits = int(np.float32(value).view(np.int32))
+    fraction = (bits & 0x7FFFFF) / 0x800000
+    ratio = fraction / (2 + fraction)
+    return ((bits >> 23) - 127) * math.log(2) + ratio * (2 + ratio * ratio * (2 / 3 + ratio * ratio * 0.434))
 
 
 @inner
@@ -45,13 +49,13 @@ def _describe_items(shop: Shop) -> None:
     for trend in range(TRENDS):
         now = trend_moment(trend, model.clock, model.takings)
         for n in range(work.count):
-            x[trend, n] = max(shop.items.rows[work.slots[n]].trend[trend] - now, -40.0)
+            x[trend, n] = max(shop.items.rows[work.candidates[n].slot].trend[trend] - now, -40.0)
         for n in range(work.count):
             # Close to the log of the faded count plus a half, without a logarithm.
             lead = x[trend, n] + np.float32(1)
             x[trend, n] = np.float32(0.125) * (lead + np.sqrt(lead * lead + np.float32(4)))
     for n in range(work.count):
-        item = shop.items.rows[work.slots[n]]
+        item = shop.items.rows[work.candidates[n].slot]
         idle, age = (
             max(0.0, model.clock - item.last_time) / DAY,
             max(0.0, model.clock - item.first_time) / DAY,
@@ -71,7 +75,10 @@ def _describe_links(shop: Shop, visiting: bool) -> None:
     work = shop.work[0]
     x, spread = work.features, 1 / math.sqrt(work.seeds)
     for n in range(work.count):
-        taken, links = shop.items.rows[work.slots[n]].side.taken, work.pool[work.entries[n]].links
+        taken, links = (
+            shop.items.rows[work.candidates[n].slot].side.taken,
+            work.entries[work.candidates[n].entry].links,
+        )
         norm = 1 / math.sqrt(taken + 2.0)
         x[12, n] = links[pool.LATEST]
         x[13, n] = links[pool.RECENTLY] * spread
@@ -113,7 +120,7 @@ def _describe_fit(shop: Shop, user: Row) -> None:
     absence = 0.2 * math.log1p(min(away / DAY, _OLDEST_DAYS))
     _describe_links(shop, visiting)
     for n in range(work.count):
-        item = shop.items.rows[work.slots[n]]
+        item = shop.items.rows[work.candidates[n].slot]
         _compare_words(work, item)
         # Nearly the same words mean a variant within a visit, and later a thing that the user has already.
         closest = max(max(work.likeness[0], work.likeness[1]), max(work.likeness[2], work.likeness[3]))
@@ -148,20 +155,37 @@ def _score_likeness(shop: Shop) -> None:
     """For a user whose only item is the one asked about: the cosine of co-reviewers, plus that of words."""
     work = shop.work[0]
     for n in range(work.count):
-        item = shop.items.rows[work.slots[n]]
+        item = shop.items.rows[work.candidates[n].slot]
         _compare_words(work, item)
-        shared = work.pool[work.entries[n]].links[pool.EVER] / math.sqrt(item.side.taken + 2.0)
+        shared = work.entries[work.candidates[n].entry].links[pool.EVER] / math.sqrt(item.side.taken + 2.0)
         # Popularity only breaks ties.
         work.scores[n] = shared + 0.5 * work.likeness[pool.WHOLE_TASTE] + 1e-4 * _log(1 + item.side.taken)
+
+
+@inner
+def _share_out(work: Row, mode: int, is_first: bool) -> None:
+    """A softmax. Later candidates for the same list are measured against the first ones."""
+    most, total = -1e30, 0.0
+    for n in range(work.count):
+        most = max(most, work.scores[n])
+    for n in range(work.count):
+        work.candidates[n].share = math.exp(np.float32(max(work.scores[n] - most, -80.0)))
+        total += work.candidates[n].share
+    if is_first or work.log_total < -1e29:
+        work.log_total = most + math.log(max(total, 1.0))
+    factor = math.exp(min(most - work.log_total, 0.0))
+    for n in range(work.count):
+        work.candidates[n].share = work.scores[n] if mode & BY_LIKENESS else work.candidates[n].share * factor
 
 
 @compiled
 def rank(shop: Shop, users: Records, slot: int, given: Keys, categories: Keys, mode: int) -> bool:
     """Gathers and scores. False means that rows are wanted: fetch them and call again."""
-    if not pool.gather(shop, users[slot], given, categories, mode):
+    if not gather(shop, users[slot], given, categories, mode):
         return False
-    if mode & pool.BY_LIKENESS:
+    if mode & BY_LIKENESS:
         _score_likeness(shop)
     else:
         _score(shop, users[slot])
+    _share_out(shop.work[0], mode, len(given) == 0 or mode & KEEP_ALL != 0)
     return True

@@ -13,7 +13,7 @@ from trainers.scoring.blend import EXPECTED, KNOWN_ITEM, KNOWN_USER, MEDIAN
 from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.history import add_viewed, liking_of
-from trainers.scoring.listing import NO_KEYS, Pick, best_items, cards_of, log_total, predictions, scored
+from trainers.scoring.listing import NO_KEYS, Pick, best_items, cards_of, predictions, scored
 from trainers.scoring.lists import shelf_key
 from trainers.scoring.mirror import Mirror
 from trainers.scoring.query import Filters, mark_of, read_cursor, write_cursor
@@ -83,13 +83,9 @@ class Recommender:
         """Orders the caller's own candidates. None is dropped: not an unknown one, nor a reviewed one."""
         key, slot = self._begin(user, viewed)
         names = {id_key(item): item for item in items}
-        picks = []
-        if names:
-            keys, scores, _, _ = scored(self._state, slot, np.array(list(names)), NO_KEYS, KEEP_ALL)
-            shares = np.exp(scores - log_total(scores)).tolist()
-            picks = [
-                Pick(item, share, "given", False) for item, share in zip(keys.tolist(), shares, strict=True)
-            ]
+        given = np.array(list(names), np.int64)
+        helpings = scored(self._state, slot, given, NO_KEYS, KEEP_ALL, len(names)) if names else ()
+        picks = [pick._replace(source="given") for helping in helpings for pick in helping]
         known = bool(self._state.users.rows["side"]["taken"][slot])
         return Page(self._listed(key, picks, names), None, self._state.head.model_version, known)
 

@@ -9,9 +9,10 @@ from reviewcore.facts import Records
 from reviewcore.head import Head
 from reviewcore.rows import ITEM, LINKS, LIST, PAIR, USER
 from reviewcore.store import Store
-from trainers.scoring.candidates import WORK, Shop
+from trainers.scoring.candidates import Shop
 from trainers.scoring.cells import HEAD, MODEL_CELL, PREFIXES, Cell
 from trainers.scoring.model import MODEL, new_model
+from trainers.scoring.pool import WORK
 from trainers.scoring.table import Keys, Table
 
 

@@ -16,14 +16,14 @@ Words = NDArray[np.uint32]
 
 _FIRST_CAPACITY = 1024
 _MOST_WANTED = 1 << 15
-_KEY, _HOME, _DIRTY, _STALE = range(len(HEADER))
+_KEY, _HOME, _DIRTY = range(len(HEADER))
 
 
 class Cached(NamedTuple):
     """A table as compiled code sees it."""
 
     rows: Records
-    places: Keys  # open addressing: each place holds a key and its slot
+    places: Keys  # open addressing: each place holds a key and its slot, inverted if the row is stale
     wanted: Keys  # a count, then the keys that were looked for in vain
     changed: Keys  # a count, then the slots of the dirty rows
 
@@ -42,7 +42,7 @@ def find(table: Cached, key: int) -> int:
     """The row's slot. Where it is not in memory: -1, and the key is noted for Table.take_wanted."""
     place = _place(table.places, key)
     slot: int = table.places[place, 1]
-    if table.places[place, 0] == key and not table.rows[slot].stale:
+    if table.places[place, 0] == key and slot >= 0:
         return slot
     if table.wanted[0] + 1 < len(table.wanted):
         table.wanted[0] += 1
@@ -66,27 +66,36 @@ def _slots(places: Keys, keys: Keys) -> Keys:
     slots = np.empty(len(keys), np.int64)
     for k in range(len(keys)):
         place = _place(places, keys[k])
-        slots[k] = places[place, 1] if places[place, 0] else -1
+        slots[k] = places[place, 1]
     return slots
 
 
 @compiled
-def _lacking(places: Keys, headers: Keys, keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
+def _lacking(places: Keys, keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
     lacking, their_homes = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     count = 0
     for k in range(len(keys)):
         place = _place(places, keys[k])
-        if places[place, 0] == 0 or headers[places[place, 1], _STALE]:
+        if places[place, 0] == 0 or places[place, 1] < 0:
             lacking[count], their_homes[count] = keys[k], homes[k]
             count += 1
     return lacking[:count], their_homes[:count]
 
 
 @compiled
-def _index(places: Keys, headers: Keys, size: int) -> None:
-    for slot in range(size):
-        place = _place(places, headers[slot, _KEY])
-        places[place, 0], places[place, 1] = headers[slot, _KEY], slot
+def _invalidate(places: Keys, keys: Keys) -> None:
+    for key in keys:
+        place = _place(places, key)
+        if places[place, 0]:
+            places[place, 1] = min(places[place, 1], ~places[place, 1])
+
+
+@compiled
+def _copy_places(old: Keys, places: Keys) -> None:
+    for n in range(len(old)):
+        if old[n, 0]:
+            place = _place(places, old[n, 0])
+            places[place, 0], places[place, 1] = old[n, 0], old[n, 1]
 
 
 @compiled
@@ -137,7 +146,7 @@ def _put(
         if places[place, 0] == 0:
             places[place, 0], places[place, 1] = keys[k], size
             size += 1
-        slot = places[place, 1]
+        slot = places[place, 1] = max(places[place, 1], ~places[place, 1])
         _unpack(words[slot], packed[ends[k] // 4 : ends[k + 1] // 4])
         headers[slot, _KEY], headers[slot, _HOME] = keys[k], homes[k]
     return size
@@ -165,12 +174,12 @@ class Table:
         self._grow(_FIRST_CAPACITY)
 
     def slots(self, keys: Keys) -> Keys:
-        """-1 for a row that is not cached."""
+        """For rows that are in the cache."""
         return _slots(self.cached.places, keys)
 
     def lacking(self, keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
         """The keys and homes of the rows that must be fetched."""
-        return (keys, homes) if self.volatile else _lacking(self.cached.places, self._headers, keys, homes)
+        return (keys, homes) if self.volatile else _lacking(self.cached.places, keys, homes)
 
     def take_wanted(self) -> Keys:
         count, self._wanted[0] = self._wanted[0], 0
@@ -191,8 +200,7 @@ class Table:
         self.size = _put(self.cached.places, self._words, self._headers, self.size, keys, homes, packed, ends)
 
     def invalidate(self, keys: Keys) -> None:
-        slots = self.slots(keys)
-        self._headers[slots[slots >= 0], _STALE] = 1
+        _invalidate(self.cached.places, keys)
 
     def mark_changed(self, slots: Keys) -> None:
         fresh = np.unique(slots[self._headers[slots, _DIRTY] == 0])
@@ -221,5 +229,6 @@ class Table:
         self._words, self._headers = words, words.view(np.int64)
         self._changed = np.pad(self._changed, (0, capacity + 1 - len(self._changed)))
         self.rows: Records = words.view(self._layout)[:, 0]
-        self.cached = Cached(self.rows, np.zeros((2 * capacity, 2), np.int64), self._wanted, self._changed)
-        _index(self.cached.places, self._headers, self.size)
+        places = np.zeros((2 * capacity, 2), np.int64)
+        _copy_places(self.cached.places if self.size else places[:0], places)
+        self.cached: Cached = Cached(self.rows, places, self._wanted, self._changed)
