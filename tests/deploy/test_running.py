@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -13,6 +14,7 @@ import pytest
 import redis
 import yaml
 
+from deploy.services import program
 from reviewcore.log.kafka import KafkaLog
 from reviewcore.settings import Settings
 from reviewstream import Client
@@ -64,6 +66,17 @@ def client(running, kind, key="WRITE_KEY"):
     return Client(running.roles[kind]["server"].url, SECRETS[key])
 
 
+def settle(running, kind):
+    """The stats, once nothing is pending. A role that has failed ends the wait with its cause."""
+
+    def settled():
+        for process in running.roles[kind].values():
+            process.check()
+        return (stats := running.roles[kind]["server"].stats()).get("pending") == 0 and stats
+
+    return wait_until(settled, "pending to be 0")
+
+
 def query(running, expression):
     answer = httpx.post(f"{running.prometheus.url}/api/v1/query", data={"query": expression}, trust_env=False)
     assert answer.status_code == 200, answer.text
@@ -79,7 +92,6 @@ def scraped(running):
     """Prometheus has watched a backfill, live reviews, a reject and a training of the text model."""
     every = sum(map(len, running.targets.values()))
     wait_until(lambda: query(running, "sum(up)") == [every], "every role to be scraped")
-    server = running.roles["compose"]["server"]
     with client(running, "compose") as shop:
         for batch in generate(BACKFILLED):
             shop.send(batch)
@@ -87,7 +99,7 @@ def scraped(running):
         log.append("reviews", [(0, b'{"user": "u", "item": "i", "rating": 9}')])
         log.close()
         shop.send([{"user": f"live{n}", "item": "amp", "rating": 4, "text": "Warm tone."} for n in range(5)])
-    assert server.settle()["rejected"] == 1
+    assert settle(running, "compose")["rejected"] == 1
     settled = time.time()
     wait_until(lambda: query(running, f"min(timestamp(up)) > {settled + 2}"), "two more scrapes")
     wait_until(lambda: query(running, in_grafana('reviewstream_model_age_seconds{job="$job"}')), "a model")
@@ -99,7 +111,7 @@ def test_a_review_goes_through_its_own_deployment_only(running, kind):
     (other,) = set(JOBS) - {kind}
     with client(running, kind) as shop:
         shop.send({"user": kind, "item": "cable", "rating": 5, "text": "Sturdy plugs."})
-        running.roles[kind]["server"].settle()
+        settle(running, kind)
         assert shop.predict(kind, "cable").known_user
         assert shop.profile(user=kind).reviews == 1
     with client(running, kind, "ADMIN_KEY") as shop:
@@ -130,6 +142,11 @@ def test_redis_persists_evicts_nothing_and_wants_its_password(running):
     with redis.from_url(running.redis.url) as store, pytest.raises(redis.AuthenticationError):
         store.ping()
 
+    service = declared.compose()["redis"]
+    _, name, *arguments = service["healthcheck"]["test"]
+    tool = Path(program("redis-server")).with_name(name)
+    assert output_of(tool, "-p", str(running.redis.port), *arguments, env=service["environment"]) == "PONG\n"
+
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])
 def test_each_query_of_the_dashboard_has_data(scraped, panel):
@@ -142,7 +159,7 @@ def test_the_dashboard_offers_each_deployment_and_counts_a_review_once(scraped):
     _source, job = declared.dashboard()["templating"]["list"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", job["query"]).groups()
     assert len(query(scraped, f"group by ({label}) ({metric})")) == len(JOBS)
-    reviews = [scraped.roles["compose"]["server"].settle()["reviews"]]
+    reviews = [settle(scraped, "compose")["reviews"]]
     (panel,) = [each for each in PANELS if each["title"] == "Reviews"]
     wait_until(lambda: query(scraped, in_grafana(panel["targets"][0]["expr"])) == reviews, "the count", 30)
     assert reviews[0] > BACKFILLED
