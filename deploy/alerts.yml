@@ -16,14 +16,11 @@ groups:
         expr: |
           group by (job) (job:reviewstream_lag:max > 1000 or job:reviewstream_event_to_visible_seconds:median5m > 60)
 
-      # Old reviews were scored between most scrapes. Or else events flow with no live review among them,
+      # Old reviews are over a quarter of the events. Or else events flow with no live review among them,
       # as when a catalogue is loaded or a dump is sent again.
       - record: job:reviewstream_backfilling
         expr: |
-          group by (job) (
-            changes(reviewstream_mae{model="served", window="short", traffic="backfill"}[5m])
-              > count_over_time(reviewstream_mae{model="served", window="short", traffic="backfill"}[5m]) / 2
-          )
+          group by (job) (rate(reviewstream_backfilled_total[5m]) > rate(reviewstream_events_total[5m]) / 4)
           or group by (job) (rate(reviewstream_event_to_visible_seconds_count[5m]) > 0)
             unless on (job) changes(reviewstream_mae{model="served", window="short", traffic="live"}[5m]) > 0
 

@@ -73,6 +73,7 @@ def _accuracy(status: Status) -> Iterator[Metric]:
     ):
         values = {labels: getattr(each, field) for labels, each in errors.items()}
         yield _family(name, meaning, values, "model", "window", "traffic")
+    yield _family("backfilled_total", "Rated reviews sent long after their time.", status.backfilled)
     yield _family("drift_alarms_total", "Rises in the error on live traffic.", status.drift_alarms)
 
 

@@ -34,6 +34,7 @@ class Status(Struct):
     users: int
     items: int
     events: int  # accepted since the start of the state
+    backfilled: int
     rejected: dict[str, int]  # by field
     drift_alarms: int
     accuracy: dict[Traffic, Accuracy]
@@ -63,6 +64,7 @@ def read_status(store: Store, text_version: int, with_history: bool) -> Status:
         head.users,
         head.items,
         head.checkpoint.sequence,
+        head.backfilled,
         head.checkpoint.rejected,
         head.drift_alarms,
         errors,

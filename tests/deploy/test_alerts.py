@@ -37,7 +37,7 @@ def gone(which, after=0):
 AGES = ("heartbeat_age_seconds", "progress_age_seconds")
 STORE, LOG = 'backend_up{backend="store",}', 'backend_up{backend="log",}'
 ALARMS, EVENTS, REJECTS = "drift_alarms_total{}", "events_total{}", 'rejects_total{field="rating",}'
-LAG, LIVE, BACKFILL = 'lag{stage="reviews",}', errors("mae"), errors("mae", traffic="backfill")
+LAG, LIVE, BACKFILL = 'lag{stage="reviews",}', errors("mae"), "backfilled_total{}"
 LONG, LONG_REVIEWS = errors("mae", window="long"), errors("window_reviews", window="long")
 AGE, UNSEEN = 'model_age_seconds{model="ranm",}', 'model_unseen_events{model="ranm",}'
 FAILED = 'training_last_failed{model="ranm",}'
@@ -52,7 +52,7 @@ HEALTHY = {
     REJECTS: 500,
     LAG: 3,
     LIVE: MOVING,
-    BACKFILL: 0.6,
+    BACKFILL: 9000,
     LONG: 0.5,
     LONG_REVIEWS: 5000,
     errors("mae", "running_median", "long"): 0.6,
@@ -63,7 +63,7 @@ HEALTHY = {
     **{role(name, which): 1 for name in AGES for which in ROLES},
 }
 FLOOD = {LAG: 20_000, EVENTS: "0+500000x400", **visible(0, 500_000)}
-BACKFILLING = FLOOD | {BACKFILL: "0.5+0.001x400"}
+BACKFILLING = FLOOD | {BACKFILL: "0+490000x400"}
 STORE_DOWN = dict.fromkeys(HEALTHY, "_") | {STORE: 0}
 
 # What differs from a healthy service, and the alerts that follow: name, severity and subject.
@@ -74,8 +74,8 @@ FIRING = {
     "many messages wait": ({LAG: 5000}, "Lag critical"),
     "few messages wait long": (visible(10, 90), "Lag critical"),
     "lag with nothing learned": ({LAG: 5000, LIVE: 0.5, **visible(0, 0)}, "Lag critical"),
-    "lag with a few late reviews": ({LAG: 5000, BACKFILL: "0.6x4 0.7x4 " * 9}, "Lag critical"),
-    "lag that outlasts a backfill": (FLOOD | {BACKFILL: "0.5+0.001x30 0.6x60"}, "Lag critical"),
+    "lag with a few late reviews": ({LAG: 5000, BACKFILL: "0+5x400"}, "Lag critical"),
+    "lag that outlasts a backfill": (FLOOD | {BACKFILL: "0+490000x30 14700000x60"}, "Lag critical"),
     **{
         f"a stalled {which}": ({role("progress_age_seconds", which): "0+60x90"}, f"Stalled critical {which}")
         for which in ROLES[:3]

@@ -69,3 +69,24 @@ def test_training_shadow_promotion_and_failures(tmp_path):
         children = torch_children(service)
         service.kill()
         wait_until(lambda: not any(c.is_running() and c.status() != "zombie" for c in children), "no orphan")
+
+
+def test_going_live_brings_one_training_and_no_alarm(tmp_path):
+    learning = QUICK | {"first_training": 500, "rest_seconds": 0}
+    with Deployment(tmp_path, learning=learning) as shop, shop.store() as store:
+        service = shop.up()
+        client = Client(service.url)
+        events = [event for batch in generate(6000, users=500, items=80, end=START) for event in batch]
+        history, late, live = events[:5000], events[5000:5500], events[5500:]
+        for start in range(0, len(history), 500):
+            client.send(history[start : start + 500], wait=True)
+        wait_until(lambda: len(Head.read(store).towers) == 2, "both towers in shadow")
+
+        for old, new in zip(late, live, strict=False):
+            new.time, old.rating = None, 1.0  # the late reviews' errors are far higher
+        client.send([event for pair in zip(late, live, strict=False) for event in pair])
+        service.settle()
+        assert [line["reason"] for line in service.logged("training the towers")] == ["new reviews"]
+        head = Head.read(store)
+        assert head.drift_alarms == 0
+        assert all(tower.scored for tower in head.towers)
