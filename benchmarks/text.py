@@ -1,6 +1,6 @@
 """Measures the text analysis beside its peers, on public data.
 
-    python benchmarks/text.py [sentences] [arabic] [stars] [aspects] [speed]
+    python -m benchmarks.text [sentences] [arabic] [stars] [aspects] [speed]
 
 With no names it runs all five. Times are CPU seconds of one thread, after compilation.
 """
@@ -8,10 +8,8 @@ With no names it runs all five. Times are CPU seconds of one thread, after compi
 import functools
 import gzip
 import json
-import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
@@ -20,14 +18,13 @@ from sklearn.metrics import balanced_accuracy_score, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
+from benchmarks.inputs import DATA, HOTELS, INSTRUMENTS
 from features.text.evaluation import evaluate_polarity
 from features.text.model import ASPECT_SAMPLE, TextModel, next_aspect_refresh, next_refresh
 from reviewcore.facts import SENTIMENT_SCALE
 from reviewcore.settings.text import TextSettings
 from streams.files import ReadOptions, read
 
-DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data"))
-HOTELS = "hotels.jsonl.gz"
 SETTINGS = TextSettings()
 # Model-labelled. An aspect matches a topic if CLEAR of its ten first words are among the topic's.
 TOPICS = {
@@ -41,10 +38,10 @@ CLEAR = 3
 
 
 @functools.cache
-def reviews_of(name):
-    if not (DATA / name).exists():
-        raise FileNotFoundError(name)
-    batches = read(DATA / name, ReadOptions(ids_optional=True))
+def reviews_of(path):
+    if not path.exists():
+        raise FileNotFoundError(path.name)
+    batches = read(path, ReadOptions(ids_optional=True))
     return [review for batch in batches for review in batch if review.words.strip() and review.rating]
 
 
@@ -53,8 +50,8 @@ def texts_and_stars(reviews):
 
 
 def sentences():
-    texts, stars = texts_and_stars(reviews_of("labelled/product_sentences.csv.gz"))
-    learned = TextModel.learned(SETTINGS, [reviews_of("Musical_instruments_reviews.csv.zip")])
+    texts, stars = texts_and_stars(reviews_of(DATA / "labelled/product_sentences.csv.gz"))
+    learned = TextModel.learned(SETTINGS, [reviews_of(INSTRUMENTS)])
     vader = SentimentIntensityAnalyzer()
     print("Balanced accuracy on product sentences")
     for name, scores in {
@@ -67,7 +64,7 @@ def sentences():
 
 
 def arabic():
-    reviews = reviews_of("labelled/arabic_restaurants.csv.gz")
+    reviews = reviews_of(DATA / "labelled/arabic_restaurants.csv.gz")
     report = evaluate_polarity([reviews], seeds=5)
     distinct, streamed = list({review.words: review for review in reviews}.values()), []
     signs = texts_and_stars(distinct)[1] > 3
@@ -130,7 +127,7 @@ def aspects():
     print("Hotel aspects after the backtest")
     for aspect in model.aspects:
         print(f"  {aspect.name:28}{' '.join(aspect.words[:10])}")
-    with gzip.open(DATA / HOTELS) as lines:
+    with gzip.open(HOTELS) as lines:
         given = {(row["user"], row["item"]): row["aspect_stars"] for row in map(json.loads, lines)}
     records = model.analyse([review.words for review in reviews])
     own = np.array([[given[one.user, one.item].get(topic, np.nan) for topic in TOPICS] for one in reviews])

@@ -14,7 +14,7 @@ from features.text.arrays import Codes, Flags, Floats, Indices
 from features.text.lookup import Lookup
 from features.text.scanner import AFTER_PAUSE, NUMBER
 from features.text.tokens import Scan, scan
-from features.text.valences import ARABIC, ENGLISH, PHRASES
+from features.text.valences import ARABIC, COMPARATIVES, ENGLISH, PHRASES, STAR_SIGNS
 from reviewcore.compiled import compiled
 from reviewcore.errors import BadInput
 
@@ -23,7 +23,10 @@ NEGATION, CONTRAST, BOOSTER, DAMPENER, WISH, NO_TOPIC, OPINION, NEGATED = (1 << 
 NEGATION_REACH = 4
 # A denial or a wish leans to complaint by itself: "it does not fold", "I wish it folded".
 DOUBT = -0.4
-NO_PHRASE = 9.0
+# In the table of pairs, in place of a valence.
+NO_PHRASE, COMPARATIVE, STAR_RUN = 9.0, 10.0, 11.0
+UNBEATEN, BEATABLE = 3.0, -1.2
+PER_STAR = 1.5  # above or below three
 # From this valence on a word is a mood. Milder ones, such as "clean" and "noisy", also tell the topic.
 MOOD_VALENCE = 2.0
 
@@ -64,6 +67,12 @@ class Lexicon:
                 if role & (NEGATION | WISH):
                     known.pop(key, None)
         phrases = [(_hashes(pair), score) for score, pairs in PHRASES.items() for pair in pairs.split(",")]
+        phrases += [
+            (_hashes(f"{verb} {word}"), COMPARATIVE)
+            for verb in ("be", "been")
+            for word in COMPARATIVES.split()
+        ]
+        phrases += [(_hashes(sign * 2), STAR_RUN) for sign in STAR_SIGNS]
         # The words of phrases come first, so that a small square table holds every pair.
         paired = list(dict.fromkeys(key for pair, _ in phrases for key in pair))
         keys = list(dict.fromkeys([*paired, *roles]))
@@ -131,6 +140,7 @@ def _in_context(
     for sentence in range(len(first_words) - 1):
         first = np.uint32(first_words[sentence])
         reach, degree, stress, wished, previous = 0, 1.0, 1.0, False, unpaired
+        stars = 1
         for at in range(first, np.uint32(first_words[sentence + 1])):
             row = np.uint32(rows[at])
             role, valence = word_roles[row], word_valences[row]
@@ -141,7 +151,12 @@ def _in_context(
                         valences[earlier] *= 0.5
                     stress = 1.5
             phrase = pairs[previous, min(row, unpaired)]
+            stars = stars + 1 if phrase == STAR_RUN else 1
             if phrase != NO_PHRASE:
+                if phrase == STAR_RUN:
+                    phrase = PER_STAR * (min(stars, 5) - 3)
+                elif phrase == COMPARATIVE:
+                    phrase, reach, wished = UNBEATEN if reach > 0 else BEATABLE, 0, False
                 valence, valences[at - 1] = phrase, 0
                 if roles[at - 1] & NEGATION:
                     reach = 0

@@ -17,6 +17,7 @@ from features.text.feelings import FeelingModel, feelings, totals
 from features.text.fitting import fit_topics
 from features.text.keywords import Frequencies
 from features.text.lexicon import Lexicon, load_lexicon
+from features.text.markup import plain
 from features.text.mentions import add_aspects
 from features.text.stars import StarModel
 from features.text.terms import terms_of
@@ -150,7 +151,7 @@ class TextModel:
             for sentiment, stars in self.analyse(documents)[["sentiment", "stars"]].tolist()
         ]
         for at, start, end, aspect, sentiment, _ in self.sentences(documents).tolist():
-            sentence = Sentence(documents[at][start:end], names[aspect], round(sentiment, DIGITS))
+            sentence = Sentence(plain(documents[at][start:end]), names[aspect], round(sentiment, DIGITS))
             answers[at].sentences.append(sentence)
         return answers
 

@@ -55,7 +55,7 @@ PHRASES = {
     2.0: """
         i like, we like, really like, also like, do like, works well, work well, worked well, very well,
         well made, well built, well designed, high quality, top notch, five stars, 5 stars, must have,
-        cant beat, be happier, cant wait, hands down, user friendly, well worth, holds up, held up
+        cant beat, cant wait, hands down, user friendly, well worth, holds up, held up, 10 10
     """,
     1.2: """
         four stars, 4 stars, low price, as described, as advertised, buy again, stay again, so far,
@@ -67,8 +67,8 @@ PHRASES = {
     """,
     -1.2: """
         hard to, too much, too small, too big, too large, too long, too short, too many, too high, too low,
-        too loud, too thin, too easily, two stars, 2 stars, at all, had to, be better, been better, be nice,
-        been nice, no way, no longer, money back, it back, look elsewhere, supposed to, tends to
+        too loud, too thin, too easily, two stars, 2 stars, at all, had to, be nice, been nice, no way,
+        no longer, money back, it back, look elsewhere, supposed to, tends to, ☆ ☆
     """,
     -2.0: """
         not like, dont like, didnt like, doesnt work, not work, didnt work, wont work, never worked,
@@ -77,3 +77,7 @@ PHRASES = {
         rip off, let down, run down, thumbs down, wore out, gave up
     """,
 }
+
+# After "be" or "been" these complain ("could be easier"), and under a negation they are high praise.
+COMPARATIVES = "better easier simpler happier nicer faster smoother friendlier"
+STAR_SIGNS = "★⭐"

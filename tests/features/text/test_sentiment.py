@@ -19,6 +19,17 @@ from reviewcore.settings.text import TextSettings
         ("No, it is good", 1),
         ("I wish it were good", -1),
         ("It fell apart", -1),
+        ("Not bad at all", 1),
+        ("Tuning couldn't be easier.", 1),
+        ("It could not have been better", 1),
+        ("I couldn't be happier", 1),
+        ("Tuning could be easier.", -1),
+        ("★★★★★", 1),
+        ("★★★★☆", 1),
+        ("★★☆☆☆", -1),
+        ("★☆☆☆☆", -1),
+        ("⭐️⭐️", -1),
+        ("10/10", 1),
         ("😍", 1),
         ("👎", -1),
         ("المطعم ممتاااااز", 1),
@@ -85,3 +96,8 @@ def test_a_wrong_sentiwordnet_file_is_named(tmp_path, content):
     (tmp_path / "words.txt").write_text(content)
     with pytest.raises(BadInput, match=r"words\.txt is not SentiWordNet"):
         TextModel.initial(TextSettings(sentiwordnet=tmp_path / "words.txt"))
+
+
+def test_sentences_are_given_as_plain_text(initial):
+    answer = initial.describe("It&#8217;s <b>very</b> good.<br>Tom &amp; I <i>love it</i>")
+    assert [sentence.text for sentence in answer.sentences] == ["It’s very good.", "Tom & I love it"]
