@@ -1,6 +1,6 @@
 """Messages of the `analysed` log. The learner's state is a function of these alone."""
 
-from typing import Literal
+from typing import Literal, Self
 
 import msgspec
 import numpy as np
@@ -74,7 +74,7 @@ class Analysed(Struct):
         return msgspec.msgpack.encode(self)
 
     @classmethod
-    def decode(cls, message: bytes) -> "Analysed":
+    def decode(cls, message: bytes) -> Self:
         check_format("a message of the analysed log", format_of(message), FORMAT)
         return msgspec.msgpack.decode(message, type=cls)
 

@@ -64,7 +64,7 @@ USER = np.dtype(
 ITEM = np.dtype(
     [
         *HEADER,
-        ("trend", "<f8", TRENDS),  # log2 of the sum of 2 ** (moment / half-life): forward decay
+        ("trend", "<f8", TRENDS),  # forward decay: log2 of the sum of liking · 2 ** half-lives
         ("first_time", "<f8"),
         ("last_time", "<f8"),
         ("listed", "<i4"),  # how often its catalogue entry has changed; 0 if it has none
@@ -73,7 +73,7 @@ ITEM = np.dtype(
         ("keyword_weights", "<f4", ITEM_KEYWORDS),
         ("keyword_norm", "<f4"),
         ("side", SIDE),  # up to here, what ranking reads
-        ("shelved", "<i4"),
+        ("shelved", "<i4"),  # a bit for each shelf that is not a category's
         ("opinion_weight", "<f4", len(OPINION_DAYS)),  # decayed to last_time
         ("opinion_residual", "<f4", len(OPINION_DAYS)),
         ("opinion_stars", "<f4", (2, 5)),  # at the slower half-life: as given, and as the text reads
@@ -117,6 +117,7 @@ PAIR = np.dtype(
         ("seen_admitted", "u1"),
         ("has_aspects", "u1"),
         ("weight", "u1"),  # 0 where no review counts
+        ("liking", "u1"),  # out of FULL_WEIGHT: what it counts for in trends and links
         ("rated", "u1"),
         ("read_stars", "u1"),  # as the text reads, times READ_STARS_SCALE; 0 without text
         ("seen", "u1"),

@@ -1,5 +1,6 @@
 """Events as JSON messages: one event or an array of them, the same on Kafka and HTTP."""
 
+import json
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -19,6 +20,7 @@ _elements = msgspec.json.Decoder(list[msgspec.Raw])
 _value = msgspec.json.Decoder()
 _encoder = msgspec.json.Encoder()
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[\[\]{},]', re.DOTALL)
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F][0-9a-fA-F]{2}")
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -33,6 +35,20 @@ class Refused(NamedTuple):
 def decode(message: bytes, now: float) -> list[Event | Refused]:
     """Gives one entry for each element of the message, so that a bad one costs only itself."""
     return [_decode_element(bytes(element), now) for element in _split(message)]
+
+
+def with_half_pairs(text: bytes) -> object:
+    """Reads JSON that msgspec refused, if only for an escape such as \\ud83d without its other half.
+
+    Raises what else is wrong with it, as msgspec does. `to_event` mends or refuses the halves.
+    """
+    _value.decode(surrogates_masked(text))
+    return json.loads(text.decode())
+
+
+def surrogates_masked(text: bytes) -> bytes:
+    """The same JSON in shape and length. Whole pairs are masked too, so it is only for checking."""
+    return _SURROGATE_ESCAPE.sub(rb"\\ufffd", text)
 
 
 def key_of(event: Event) -> str:
@@ -111,7 +127,10 @@ def _fields(element: bytes) -> dict[str, Any]:
     if may_be_deep and any(depth > MAX_NESTING for _, depth in _marks(element)):
         raise BadEvent("event", f"is nested deeper than {MAX_NESTING} levels")
     try:
-        fields = _value.decode(element)
+        try:
+            fields = _value.decode(element)
+        except msgspec.DecodeError:
+            fields = with_half_pairs(element)
     except UnicodeDecodeError:
         raise BadEvent("event", "is not UTF-8") from None
     except msgspec.DecodeError as error:

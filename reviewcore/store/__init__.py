@@ -9,9 +9,8 @@ from typing import Protocol
 
 @dataclass
 class Changes:
-    """What one commit does, in this order: keys are dropped, then cells are set or deleted."""
+    """What one commit does: cells are set or deleted, in order."""
 
-    dropped: list[bytes] = field(default_factory=list)
     keys: list[bytes] = field(default_factory=list)
     fields: list[bytes] = field(default_factory=list)
     values: list[bytes] = field(default_factory=list)  # an empty value deletes the cell

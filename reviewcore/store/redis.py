@@ -36,10 +36,8 @@ local prefix, lease, outbox, wake, epoch, commits, next, entry = unpack(ARGV, 1,
 local held = redis.call('HMGET', lease, 'epoch', 'commits')
 if held[1] ~= epoch or held[2] ~= commits then return 0 end
 redis.call('HSET', lease, 'commits', next)
-local base = 9 + ARGV[9]
-for i = 10, base do redis.call('UNLINK', prefix .. ARGV[i]) end
-local count = (#ARGV - base) / 3
-for i = base + 1, base + count do
+local count = (#ARGV - 8) / 3
+for i = 9, 8 + count do
     local value = ARGV[i + 2 * count]
     if value == '' then
         redis.call('HDEL', prefix .. ARGV[i], ARGV[i + count])
@@ -89,8 +87,7 @@ class RedisStore:
         done = self._redis.run(
             _COMMIT,
             *(self._prefix, self._lease, self._outbox, self._wake),
-            *(lease.epoch, lease.commits, lease.commits + 1, changes.outbox, len(changes.dropped)),
-            *changes.dropped,
+            *(lease.epoch, lease.commits, lease.commits + 1, changes.outbox),
             *changes.keys,
             *changes.fields,
             *changes.values,

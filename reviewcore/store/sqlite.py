@@ -59,8 +59,6 @@ class SqliteStore:
             if _lease(connection) != lease:
                 raise Fenced("another learner has taken the store over")
             connection.execute("UPDATE lease SET commits = commits + 1")
-            dropped = [(key,) for key in changes.dropped]
-            execute_rows(connection, "DELETE FROM cells WHERE key IN ({rows})", dropped)
             execute_rows(connection, _SET, [(*cell, value) for cell, value in cells.items() if value])
             execute_rows(connection, _DELETE, [cell for cell, value in cells.items() if not value])
             if changes.outbox:

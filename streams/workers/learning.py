@@ -3,7 +3,6 @@
 import math
 import time
 from collections import deque
-from typing import cast
 
 import msgspec
 import structlog
@@ -114,7 +113,7 @@ class Learning:
         while self._taken and events < self._settings.pipeline.batch:
             offset, _, value = self._taken.popleft()
             try:
-                batch.append(cast(Forwarded, Forwarded.decode(value)))
+                batch.append(Forwarded.decode(value))
                 events += len(batch[-1].events) + len(batch[-1].rejects)
             except msgspec.DecodeError:
                 _log.warning("skipped a message that no analyser wrote", role="learner", offset=offset)

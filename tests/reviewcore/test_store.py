@@ -25,15 +25,15 @@ def store(request, tmp_path, deployment):
     store.close()
 
 
-def changes(*cells, dropped=(), outbox=b""):
-    made = Changes(dropped=list(dropped), outbox=outbox)
+def changes(*cells, outbox=b""):
+    made = Changes(outbox=outbox)
     for cell in cells:
         made.put(*cell)
     return made
 
 
 names = st.sampled_from([b"", b"\0", b"a", b"a\0b", b"\xff*", b"a b"])
-commits = st.tuples(st.lists(names, max_size=2), st.lists(st.tuples(names, names, st.binary(max_size=4))))
+commits = st.lists(st.tuples(names, names, st.binary(max_size=4)))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -41,9 +41,8 @@ commits = st.tuples(st.lists(names, max_size=2), st.lists(st.tuples(names, names
 def test_behaves_as_a_dict_of_cells(store, history, wanted):
     store.clear()
     lease, model = store.claim(), {}
-    for dropped, cells in history:
-        lease = store.commit(lease, changes(*cells, dropped=dropped))
-        model = {cell: value for cell, value in model.items() if cell[0] not in dropped}
+    for cells in history:
+        lease = store.commit(lease, changes(*cells))
         model |= {(key, field): value for key, field, value in cells}
         model = {cell: value for cell, value in model.items() if value}
     assert sorted(store.cells()) == sorted((*cell, value) for cell, value in model.items())
@@ -65,7 +64,7 @@ def test_only_the_latest_lease_commits(store):
         store.commit(first, changes((b"k", b"f", b"2")))
     store.claim()
     with pytest.raises(Fenced):
-        store.commit(second, changes((b"k", b"f", b"3"), dropped=[b"k"], outbox=b"x"))
+        store.commit(second, changes((b"k", b"f", b"3"), outbox=b"x"))
     assert store.read([b"k"], [b"f"]) == [b"1"]
     assert store.outbox_length() == 0
 
@@ -135,7 +134,7 @@ def test_a_full_or_stopped_redis_takes_none_of_a_commit(own_redis):
     server = own_redis(password="a,b@/1e5")
     store = RedisStore(server.url, "shop")
     lease = store.commit(store.claim(), changes((b"k", b"f", b"1")))
-    attempt = changes((b"l", b"f", b"2"), dropped=[b"k"], outbox=b"x")
+    attempt = changes((b"k", b"f", b""), (b"l", b"f", b"2"), outbox=b"x")
     redis.Redis.from_url(server.url).config_set("maxmemory", 1)
     with pytest.raises(Unavailable, match="maxmemory"):
         store.commit(lease, attempt)
@@ -159,7 +158,7 @@ def test_a_bad_redis_url_is_not_quoted():
 def test_deleted_bytes_leave_the_sqlite_files(tmp_path):
     store = SqliteStore(tmp_path / "state.sqlite")
     lease = store.commit(store.claim(), changes((b"k", b"f", b"marker" * 2000), outbox=b"marker"))
-    store.trim_outbox(store.commit(lease, changes(dropped=[b"k"])).commits)
+    store.trim_outbox(store.commit(lease, changes((b"k", b"f", b""))).commits)
     store.database.scrub()
     assert not any(b"marker" in path.read_bytes() for path in tmp_path.iterdir())
 

@@ -34,7 +34,9 @@ def test_no_bytes_make_decoding_fail(message):
     [
         (b'{"user": "u", "item": "a", "rating": NaN}', "event"),
         (b'{"user": "u", "item": "a", "text": "\xff"}', "event"),
-        (b'{"user": "u", "item": "a", "text": "\\ud800"}', "event"),
+        (b'{"user": "u", "item": "a\\ud800", "rating": 4}', "item"),
+        (b'{"user": "\\udc00", "item": "a", "rating": 4}', "user"),
+        (b'{"user": "u", "item": "a", "text": "\\ud800", "rating": NaN}', "event"),
         (b"[" * 5000 + b"]" * 5000, "event"),
         (b"7", "event"),
         (b'{"item": "a", "rating": 4}', "user"),
@@ -59,7 +61,16 @@ def test_a_bad_event_names_its_field_and_spares_its_neighbours(bad, field):
 
 
 @pytest.mark.parametrize(
-    "time", [1400000000, 1400000000000, "2014-05-13T16:53:20Z", "2014-05-13 18:53:20+02:00"]
+    "time",
+    [
+        1400000000,
+        1400000000000,
+        "1400000000",
+        "1400000000000",
+        "1400000000.0",
+        "2014-05-13T16:53:20Z",
+        "2014-05-13 18:53:20+02:00",
+    ],
 )
 def test_each_spelling_of_a_time(time):
     message = json.dumps({"user": 7, "item": "a", "rating": 5, "time": time, "unknown": {}}).encode()
@@ -70,3 +81,25 @@ def test_messages_are_cut_by_size():
     messages = list(wire.encode([Review("u", "a", 5.0, "", "x" * 2000)] * 1000))
     assert len(messages) == 4
     assert max(map(len, messages)) <= wire.MESSAGE_BYTES
+
+
+def test_eight_digits_in_quotes_are_a_date():
+    (review,) = wire.decode(b'{"user": "u", "item": "a", "rating": 5, "time": "20140513"}', NOW)
+    assert review.time == 1_399_939_200
+
+
+@pytest.mark.parametrize(
+    ("cut", "kept"),
+    [
+        ("cut \ud83d", "cut \ufffd"),
+        ("\ude00é\ud83dx😀", "\ufffdé\ufffdx😀"),
+        ("\\ud83d\ud83d", "\\ud83d\ufffd"),
+    ],
+    ids=["end", "inside", "backslash"],
+)
+def test_half_an_emoji_costs_only_itself(cut, kept):
+    review = {"user": "😀", "item": "a", "title": cut, "text": cut}
+    item = {"type": "item", "item": "a", "categories": [cut]}
+    expected = [Review("😀", "a", None, kept, kept), Item("a", categories=[kept])]
+    assert wire.decode(json.dumps([review, item]).encode(), NOW) == expected
+    assert wire.decode(json.dumps(review).encode(), NOW) == expected[:1]

@@ -63,8 +63,12 @@ class Core(State):
         stored = [struct.unpack("<q", name)[0] for name in fields if len(name) == 8]
         cached = self.pairs.rows[: self.pairs.size]
         pairs = np.union1d(np.array(stored, np.int64), cached["key"][cached["home"] == user])
+        users = np.full(len(pairs), user)
+        slots, pair_slots = self.load(Rows(self.users, keys), Rows(self.pairs, pairs, users))
+        pairs = pairs[np.argsort(self.pairs.rows["taken_as"][pair_slots], kind="stable")]
+        self.users.rows["recent"][slots] = 0
         facts = np.zeros(len(pairs), FACT)
-        facts["user"], facts["item"] = user, pair_keys(np.full(len(pairs), user), pairs)
+        facts["user"], facts["item"] = user, pair_keys(users, pairs)
         batch = self._batch(facts)
         counted = (self.pairs.rows["weight"] | self.pairs.rows["seen"])[batch.steps["pair"]] > 0
         batch.steps["verdict"][counted] = FORGET
@@ -72,7 +76,6 @@ class Core(State):
         keep_quotes(self, [], batch)
         self.pairs.wipe(batch.steps["pair"])
         self.uncommitted.update({(home, name): b"" for name in fields if len(name) != 8 and name != b"r"})
-        (slots,) = self.load(Rows(self.users, keys))
         self.users.wipe(slots)
         self.users.rows["erased"][slots] = erased
         return list(facts["item"][counted].tolist())

@@ -49,10 +49,10 @@ class Factorization:
                 item_factors[item] = (
                     state.items.rows["key"][item : item + 1].copy().view(np.int8) * _SEED_SPREAD
                 )
-            # With squared loss, a nearer target is the same as a lower weight.
-            model.learn_one(
-                user, item, rating or predicted + (guess - predicted) * INFERRED_WEIGHT / FULL_WEIGHT
-            )
+            if rating or guess:
+                # With squared loss, a nearer target is the same as a lower weight.
+                target = rating or predicted + (guess - predicted) * INFERRED_WEIGHT / FULL_WEIGHT
+                model.learn_one(user, item, target)
         of_users["bias"][list(model.u_biases)] = list(model.u_biases.values())
         of_items["bias"][list(model.i_biases)] = list(model.i_biases.values())
         state.model["mf_mean"], state.model["mf_count"] = model.global_mean.get(), model.global_mean.n

@@ -7,17 +7,15 @@ import numpy as np
 
 from reviewcore.accuracy import MODELS
 from reviewcore.compiled import compiled, inner
-from reviewcore.rows import ITEM_CATEGORIES, RESIDUAL_SCALE, Row
-from trainers.online import sources, sums
+from reviewcore.rows import RESIDUAL_SCALE, Row
+from trainers.online import sums, takings
 from trainers.online.blending import learn_blend
 from trainers.online.gate import judge_towers
 from trainers.online.ranking import is_lesson, learn_ranker
-from trainers.online.steps import ADD, DELETE, FORGET, LIST_ITEM, REANALYSE, SEE, Batch, Desk
+from trainers.online.steps import ADD, DELETE, FORGET, LIST_ITEM, REANALYSE, REDATE, SEE, Batch, Desk
 from trainers.scoring.blend import blend, is_known, mean_stars, median_stars, tilt, towers_tilt
-from trainers.scoring.candidates import Shop
-from trainers.scoring.history import forget, liking_of, remember, sift
+from trainers.scoring.history import forget, place_of, remember
 from trainers.scoring.inputs import INPUTS, Floats
-from trainers.scoring.lists import WHOLE_SHOP
 from trainers.scoring.model import ACTIVE, SEATS, SHADOW
 from trainers.scoring.ranker import rank
 from trainers.scoring.table import change
@@ -25,10 +23,9 @@ from trainers.scoring.table import change
 _SERVED, _ONLINE, _MF, _FIRST_TOWER, _MEAN, _MEDIAN = (
     MODELS.index(name) for name in ("served", "online", "river_mf", "adlrp", "running_mean", "running_median")
 )
-_LEAST_LESSON_LIKING = 0.75
-_TITLE_EMPHASIS = 2.0
+_LEAST_LESSON_LIKING = 75
 # Numba would compile a function anew for each literal value.
-_YES, _NO, _PLAIN_MODE = cast(bool, np.True_), cast(bool, np.False_), cast(int, np.int64(0))
+_YES, _NO, _ZERO = cast(bool, np.True_), cast(bool, np.False_), cast(int, np.int64(0))
 
 
 @inner
@@ -59,91 +56,14 @@ def _score(desk: Desk, step: Row, stars: float, inputs: Floats, spare: Floats) -
 
 
 @inner
-def _count_taken(model: Row, user: Row, item: Row, pair: Row, sign: int) -> None:
-    model.users -= user.side.taken > 0
-    model.items -= is_known(item)
-    user.side.taken += sign
-    item.side.taken += sign
-    model.users += user.side.taken > 0
-    model.items += is_known(item)
-    sources.count_trend(item, pair.taken_time, pair.taken_as, sign)
-
-
-@inner
-def _take(desk: Desk, fact: Row, step: Row, stars: float, act: bool) -> bool:
-    """The first review or purchase of an item by a user."""
-    shop, model = desk.shop, desk.shop.model[0]
-    user, item, pair = desk.users.rows[step.user], shop.items.rows[step.item], desk.pairs.rows[step.pair]
-    if act:
-        model.takings += 1
-        pair.taken_time, pair.taken_as = fact.time, model.takings
-        item.first_time = min(item.first_time, fact.time) if item.side.taken else fact.time
-        _count_taken(model, user, item, pair, 1)
-        sift(user, fact.item)
-    whole = sources.link_items(shop.links, user, fact, stars, step.links, act)
-    whole &= sources.post_trends(shop.lists, item, act)
-    return whole & _shelve(shop, item, act)
-
-
-@inner
-def _shelve(shop: Shop, item: Row, act: bool) -> bool:
-    whole = item.shelved != 0 or sources.shelve(shop, WHOLE_SHOP, item.key, act)
-    item.shelved |= act
-    return bool(whole)
-
-
-@inner
-def _list_item(shop: Shop, fact: Row, step: Row, act: bool) -> bool:
-    item, model = shop.items.rows[step.item], shop.model[0]
-    whole = _shelve(shop, item, act)
-    for c in range(ITEM_CATEGORIES):
-        joins = step.categories[c] != 0
-        for old in range(ITEM_CATEGORIES if joins else 0):
-            joins &= item.categories[old] != step.categories[c]
-        if joins:
-            whole &= sources.shelve(shop, step.categories[c], item.key, act)
-    if step.reworded:
-        whole &= sources.add_keywords(shop.lists, item, fact.analysis, _TITLE_EMPHASIS, act)
-    if act:
-        model.items += not is_known(item)
-        if item.side.taken == 0 and not item.listed:
-            item.first_time = fact.time
-        item.listed, item.unavailable = item.listed + 1, step.unavailable
-        for c in range(ITEM_CATEGORIES):
-            item.categories[c] = step.categories[c]
-    return whole & sources.post_categories(shop.lists, item, step.categories, act)
-
-
-@inner
-def _stars_of(fact: Row, step: Row) -> float:
-    return float(0.0 if step.verdict == SEE else fact.rating or fact.analysis.stars)
-
-
-@inner
-def _is_first(step: Row, pair: Row) -> bool:
-    return bool((step.verdict == ADD or step.verdict == SEE) and not (pair.weight or pair.seen))
-
-
-@inner
-def _update_sources(desk: Desk, fact: Row, step: Row, act: bool) -> bool:
-    """Without `act`, only says whether the rows that it needs are in memory."""
-    if step.verdict == LIST_ITEM:
-        return _list_item(desk.shop, fact, step, act)
-    # Keywords go first: which lists they touch depends on the count that taking raises.
-    shop, item = desk.shop, desk.shop.items.rows[step.item]
-    whole = step.verdict != ADD or sources.add_keywords(shop.lists, item, fact.analysis, 1.0, act)
-    if _is_first(step, desk.pairs.rows[step.pair]):
-        whole &= _take(desk, fact, step, _stars_of(fact, step), act)
-    return bool(whole)
-
-
-@inner
 def _withdraw(model: Row, user: Row, item: Row, pair: Row, step: Row) -> None:
-    """Takes the pair's review back, if it has one."""
+    """Takes the pair's review back, if it has one. The item keeps its place among the user's latest."""
     if pair.weight:
         sums.count_review(model, user, item, pair, -1)
         sums.withdraw_quotes(item, user.key, step)
-        forget(user, item.key)
+        place = place_of(user, item.key)
+        if place >= 0:
+            user.recent[place].stars = user.recent[place].residual = 0
 
 
 @inner
@@ -151,35 +71,7 @@ def _apply(desk: Desk, batch: Batch, n: int, inputs: Floats, spare: Floats) -> N
     fact, step, model = batch.facts[n], batch.steps[n], desk.shop.model[0]
     user, item = change(desk.users, step.user), change(desk.shop.items, step.item)
     pair = change(desk.pairs, step.pair)
-    if step.verdict == ADD:
-        _withdraw(model, user, item, pair, step)
-        batch.users_before[n], batch.items_before[n] = user.side.profile, item.side.profile
-        surprise = 0.0
-        if fact.rating > 0 and not pair.scored:
-            pair.scored, surprise = 1, _score(desk, step, fact.rating, inputs, spare)
-        _update_sources(desk, fact, step, _YES)
-        sums.note_review(pair, fact, model, user, item)
-        sums.advance_item(item, fact.time)
-        sums.count_review(model, user, item, pair, 1)
-        sums.follow_shop(model, pair, surprise)
-        sums.offer_quotes(item, fact, step)
-        remember(user, fact.item, fact.time, pair.stars, pair.user_residual / RESIDUAL_SCALE)
-        model.clock = max(model.clock, fact.time)
-    elif step.verdict == SEE:
-        _update_sources(desk, fact, step, _YES)
-        if not pair.weight:
-            sums.advance_item(item, fact.time)
-            remember(user, fact.item, fact.time, 0.0, 0.0)
-        pair.seen, model.clock = 1, max(model.clock, fact.time)
-    elif step.verdict == DELETE or step.verdict == FORGET:
-        was_taken = pair.weight or pair.seen
-        _withdraw(model, user, item, pair, step)
-        if pair.seen and step.verdict == DELETE:
-            remember(user, fact.item, pair.taken_time, 0.0, 0.0)
-        elif was_taken:
-            _count_taken(model, user, item, pair, -1)
-        sums.clear_review(pair)
-    else:  # the same words again, with a later time or with their aspects
+    if step.verdict == REDATE or step.verdict == REANALYSE:
         for sign in (-1, 1):
             sums.count_profile(user.side.profile, pair, sign)
             sums.count_profile(item.side.profile, pair, sign)
@@ -188,6 +80,46 @@ def _apply(desk: Desk, batch: Batch, n: int, inputs: Floats, spare: Floats) -> N
             if sign < 0 and step.verdict == REANALYSE:
                 sums.note_aspects(pair, fact.analysis)
                 sums.offer_quotes(item, fact, step)
+        return
+    if step.verdict != SEE:
+        _withdraw(model, user, item, pair, step)
+    surprise = 0.0
+    if step.verdict == ADD:
+        batch.users_before[n], batch.items_before[n] = user.side.profile, item.side.profile
+        if fact.rating > 0 and not pair.scored:
+            if pair.weight:
+                # It came without stars before, and nothing learned from those words may predict it.
+                step.mf = mean_stars(model.stars)
+                takings.set_liking(desk, step, pair.taken_time, _ZERO, _YES)
+            pair.scored, surprise = 1, _score(desk, step, fact.rating, inputs, spare)
+    takings.update_sources(desk, fact, step, _YES)
+    if step.verdict == ADD or step.verdict == SEE:
+        sums.advance_item(item, fact.time)
+        model.clock = max(model.clock, fact.time)
+        pair.seen |= step.verdict == SEE
+    if step.verdict == ADD:
+        sums.note_review(pair, fact, model, user, item)
+        sums.count_review(model, user, item, pair, 1)
+        sums.follow_shop(model, pair, surprise)
+        sums.offer_quotes(item, fact, step)
+    elif step.verdict != SEE:
+        if step.verdict == FORGET or (pair.weight and not pair.seen):
+            takings.count_taken(model, user, item, -1)
+        if step.verdict == DELETE:
+            sums.clear_review(pair)
+    # An erasure goes through the user's history anew, so as to find each link that they made.
+    if pair.weight or pair.seen:
+        remember(user, fact.item, pair.taken_time, pair.stars, pair.user_residual / RESIDUAL_SCALE)
+    else:
+        forget(user, fact.item)
+
+
+@inner
+def _teaches_ranker(desk: Desk, fact: Row, step: Row) -> bool:
+    """A run of reviews of one item is a file sorted by item, and says nothing of what is taken next."""
+    pair, is_run = desk.pairs.rows[step.pair], fact.item == desk.shop.model[0].last_taken
+    liked = takings.liking_after(fact, step, pair) >= _LEAST_LESSON_LIKING
+    return takings.is_first(step, pair) and liked and not is_run
 
 
 @compiled
@@ -202,19 +134,19 @@ def learn(desk: Desk, batch: Batch, start: int, stop: int, look_ahead: bool) -> 
         fact, step = batch.facts[n], batch.steps[n]
         if step.verdict < ADD:
             continue
-        ready = _update_sources(desk, fact, step, _NO)
+        ready = takings.update_sources(desk, fact, step, _NO)
         if look_ahead:
             continue
         if not ready:
             return n
         if step.verdict == LIST_ITEM:
             change(desk.shop.items, step.item)
-            _update_sources(desk, fact, step, _YES)
+            takings.update_sources(desk, fact, step, _YES)
             continue
-        pair = desk.pairs.rows[step.pair]
-        if _is_first(step, pair) and liking_of(_stars_of(fact, step)) >= _LEAST_LESSON_LIKING:
+        if _teaches_ranker(desk, fact, step):
+            pair = desk.pairs.rows[step.pair]
             if is_known(desk.shop.items.rows[step.item]) and is_lesson(memory, pair.key):
-                if not rank(desk.shop, desk.users.rows, step.user, nothing, nothing, _PLAIN_MODE):
+                if not rank(desk.shop, desk.users.rows, step.user, nothing, nothing, _ZERO):
                     return n
                 learn_ranker(desk.shop.model[0], memory, desk.shop.work[0], fact.item, spare)
             memory.chances += 1

@@ -1,4 +1,4 @@
-"""Keeps the bounded sources of candidates up to date: links, trends, keywords and shelves.
+"""Keeps the bounded sources of candidates up to date: trends, keywords and shelves.
 
 A function that takes `act` changes nothing without it, and only says whether the rows that it needs are in
 memory. An event can so be put off until they are, and the rule for what it touches is written once.
@@ -10,8 +10,6 @@ from reviewcore.compiled import inner
 from reviewcore.facts import KEYWORDS
 from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, TRENDS, Row
 from trainers.scoring.candidates import Shop
-from trainers.scoring.history import liking_of
-from trainers.scoring.inputs import VISIT_SECONDS
 from trainers.scoring.lists import (
     CATEGORY_TREND,
     SHOP_TRENDS,
@@ -23,49 +21,7 @@ from trainers.scoring.lists import (
 from trainers.scoring.ranker import trend_moment
 from trainers.scoring.table import Cached, change, find
 
-_LINKED_ITEMS = 6
-_LINK_FADING = 0.9  # with each step back in the user's history
-_LINK_WEAR = 0.999  # with each newcomer to a full list, so that old links give way
 _POSTED_KEYWORDS = 4
-
-
-@inner
-def _link(links: Row, item: int, weight: float, same_visit: bool) -> None:
-    place = 0
-    for n in range(LIST_LENGTH):
-        if links.items[n] == item or links.items[n] == 0:
-            place = n
-            break
-        if links.weights[n] < links.weights[place]:
-            place = n
-    if links.items[place] != item:
-        if links.items[place] != 0:
-            for n in range(LIST_LENGTH):
-                links.weights[n] *= _LINK_WEAR
-                links.same_visit[n] *= _LINK_WEAR
-        links.items[place], links.weights[place], links.same_visit[place] = item, 0, 0
-    links.weights[place] += weight
-    links.same_visit[place] += weight * same_visit
-
-
-@inner
-def link_items(links: Cached, user: Row, fact: Row, stars: float, own_slot: int, act: bool) -> bool:
-    """Links the item with the user's latest, both ways. A disliked item neither leads nor is led to."""
-    whole, liking, nearness = True, liking_of(stars), 1.0
-    for r in range(_LINKED_ITEMS if liking > 0 else 0):
-        taken = user.recent[r]
-        if taken.item == 0:
-            break
-        if taken.item == fact.item or liking_of(taken.stars) == 0:
-            continue
-        slot = find(links, taken.item)
-        whole &= slot >= 0
-        if act:
-            same_visit = abs(fact.time - taken.time) <= VISIT_SECONDS
-            _link(change(links, slot), fact.item, nearness * liking, same_visit)
-            _link(change(links, own_slot), taken.item, nearness * liking_of(taken.stars), same_visit)
-            nearness *= _LINK_FADING
-    return whole
 
 
 @inner
@@ -94,14 +50,13 @@ def _post(lists: Cached, key: int, item: int, score: float, act: bool) -> bool:
 
 
 @inner
-def count_trend(item: Row, time: float, takings: int, sign: int) -> None:
+def count_trend(item: Row, time: float, takings: int, weight: float) -> None:
+    """A negative weight takes back."""
     for trend in range(TRENDS):
         moment, total = trend_moment(trend, time, takings), item.trend[trend]
-        if sign < 0:
-            left = 1 - 2.0 ** min(moment - total, 0.0)
-            item.trend[trend] = total + math.log2(left) if left > 1e-9 and item.side.taken else 0.0
-        else:
-            item.trend[trend] = max(moment, total) + math.log2(1 + 2.0 ** -abs(moment - total))
+        most = max(moment, total)
+        left = 2.0 ** (total - most) + weight * 2.0 ** (moment - most)
+        item.trend[trend] = most + math.log2(left) if left > 1e-6 else 0.0
 
 
 @inner

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from features.text.markup import plain
 from reviewcore.answers import ExplainedAspect, Profile, Reason
 from reviewcore.rows import Row
 from trainers.scoring.cells import quote_cell
@@ -24,7 +25,7 @@ def explained_aspects(
     mentioned = [a for a in of_item.aspects if a.mentions and a.name in names] if of_item else []
     chosen = sorted(mentioned, key=lambda a: (-cares.get(a.name, 0), -a.mentions))[:MOST_ASPECTS]
     cells = [quote_cell(item, 2 * names.index(aspect.name) + sign) for aspect in chosen for sign in (0, 1)]
-    quotes = [quote.decode() if quote else None for quote in state.read(cells)]
+    quotes = [plain(quote.decode()) if quote else None for quote in state.read(cells)]
     return [
         ExplainedAspect(
             name=aspect.name,

@@ -42,26 +42,41 @@ def _set(taken: Row, item: int, time: float, stars: float, residual: float) -> N
 
 
 @inner
-def forget(user: Row, item: int) -> None:
-    found = False
+def place_of(user: Row, item: int) -> int:
+    """Among the user's latest, or -1."""
     for r in range(RECENT):
-        found |= user.recent[r].item == item
-        if found and r + 1 < RECENT:
+        if user.recent[r].item == item:
+            return r
+    return -1
+
+
+@inner
+def place_by_time(user: Row, time: float) -> int:
+    place = 0
+    while place < RECENT and user.recent[place].item != 0 and user.recent[place].time > time:
+        place += 1
+    return place
+
+
+@inner
+def forget(user: Row, item: int) -> None:
+    place = place_of(user, item)
+    if place >= 0:
+        for r in range(place, RECENT - 1):
             user.recent[r] = user.recent[r + 1]
-        elif found:
-            _set(user.recent[r], 0, 0.0, 0.0, 0.0)
+        _set(user.recent[RECENT - 1], 0, 0.0, 0.0, 0.0)
 
 
 @inner
 def remember(user: Row, item: int, time: float, stars: float, residual: float) -> None:
     """Files the item by its time, so that a late event does not pass for the newest."""
-    forget(user, item)
-    place = 0
-    while place < RECENT and user.recent[place].item != 0 and user.recent[place].time > time:
-        place += 1
-    if place < RECENT:
+    place = place_of(user, item)
+    if place < 0 or user.recent[place].time != time:
+        forget(user, item)
+        place = place_by_time(user, time)
         for r in range(RECENT - 1, place, -1):
             user.recent[r] = user.recent[r - 1]
+    if place < RECENT:
         _set(user.recent[place], item, time, stars, residual)
 
 
@@ -69,8 +84,5 @@ def remember(user: Row, item: int, time: float, stars: float, residual: float) -
 def add_viewed(users: Records, slot: int, items: Keys, time: float) -> None:
     """For one request, treats the items as just bought. An item that the user rated keeps its stars."""
     for item in items:
-        stars = 0.0
-        for r in range(RECENT):
-            if users[slot].recent[r].item == item:
-                stars = users[slot].recent[r].stars
-        remember(users[slot], item, time, stars, 0.0)
+        place = place_of(users[slot], item)
+        remember(users[slot], item, time, users[slot].recent[place].stars if place >= 0 else 0.0, 0.0)

@@ -13,7 +13,7 @@ from trainers.scoring.candidates import WITH_UNAVAILABLE
 from trainers.scoring.cells import Card, card_cell, decode_card
 from trainers.scoring.history import sifted
 from trainers.scoring.inputs import Floats
-from trainers.scoring.lists import SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
+from trainers.scoring.lists import EVER_TAKEN, SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
 from trainers.scoring.model import ACTIVE, seated
 from trainers.scoring.opinions import opinions_of
 from trainers.scoring.pool import MOST_CANDIDATES, SOURCES
@@ -105,9 +105,14 @@ def _offers(state: State, user: int, n: int, filters: Filters, mode: int) -> Ite
 
 
 def _stages(state: State, categories: Keys) -> Iterator[Keys]:
-    """No given items at first. Then the shelves, newest items first, within the budget."""
+    """No given items at first, and then those on the shelves."""
     yield NO_KEYS
-    shelves = categories.tolist() or [WHOLE_SHOP]
+    for shelves in [categories.tolist()] if len(categories) else [[EVER_TAKEN], [WHOLE_SHOP]]:
+        yield from _shelved(state, shelves)
+
+
+def _shelved(state: State, shelves: list[int]) -> Iterator[Keys]:
+    """Newest items first, within the budget."""
     (slots,) = state.load(Rows(state.lists, np.array([shelf_key(shelf, 0) for shelf in shelves])))
     most = CANDIDATE_BUDGET // LIST_LENGTH
     pages = [

@@ -6,7 +6,8 @@ from reviewcore.facts import id_key
 # Which of an item's trends order the shop's lists, and which a category's.
 SHOP_TRENDS = (1, 2, 3, 5)
 CATEGORY_TREND = 2
-WHOLE_SHOP = 0
+# Two codes that no category has: every item, and every item that anyone has reviewed or bought.
+WHOLE_SHOP, EVER_TAKEN = 0, 1
 # Bounds the number of keyword lists, whatever the vocabulary.
 KEYWORD_BUCKETS = 1 << 17
 
@@ -37,4 +38,4 @@ def shelf_key(category: int, page: int) -> int:
 
 
 def category_code(name: str) -> int:
-    return id_key(name.strip().casefold()) & 0xFFFFFFFF or 1
+    return id_key(name.strip().casefold()) & 0xFFFFFFFF | 2

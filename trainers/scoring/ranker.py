@@ -67,6 +67,8 @@ def _describe_items(shop: Shop) -> None:
         x[9, n] = 0.25 * _log(1 + min(age, _OLDEST_DAYS))
         x[10, n] = effect(item.side, 4.0)
         x[11, n] = 2 * liked / (item.side.weight + 3.0 * FULL_WEIGHT) - 1.3
+        # The chance of liking it always counts. The weights learn only what goes beyond that.
+        work.scores[n] = _log(liked / (item.side.weight + 3.0 * FULL_WEIGHT))
 
 
 @inner
@@ -142,8 +144,6 @@ def _score(shop: Shop, user: Row) -> None:
     _describe_items(shop)
     if work.seeds > 0:
         _describe_fit(shop, user)
-    for n in range(work.count):
-        work.scores[n] = 0
     for feature in range(features_in_use(work)):
         weight = np.float32(weights[feature])
         for n in range(work.count):

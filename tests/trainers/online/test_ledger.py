@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -121,3 +122,21 @@ def test_erasure_takes_everything_back_and_refuses_what_follows(tmp_path, text_w
     home = b"u" + id_key("u").to_bytes(8, "little", signed=True)
     assert list(erased.store.read_key(home)) == [b"r"]
     assert not any(b"broke in a week" in value for value in erased.state.values())
+
+
+def test_words_sent_before_their_stars_do_not_predict_them(tmp_path):
+    def chances(name, text):
+        shop = Shop(tmp_path / name)
+        shop.send([Review(f"u{n}", "a", 3.0 + n % 3, "", "", START) for n in range(50)])
+        before = shop.learner.core.model["sentiment"].copy()
+        shop.send([Review("me", "a", None, "", text, START)])
+        shop.learner.core.model["sentiment"] = before  # the shop's own average, which is never taken back
+        return shop.send([Review("me", "a", 4.0, "", text, START + 1)])["chances"][0]
+
+    assert chances("bad", "Terrible, awful junk.") == pytest.approx(chances("good", "Wonderful!"), abs=1e-6)
+
+
+def test_a_review_of_no_stars_and_no_words_teaches_no_stars(shop):
+    shop.send([Review("u", "a", 4.0, "", "", START)])
+    shop.send([Review("me", f"i{n}", None, "", "!!!", START) for n in range(20)])
+    assert shop.learner.core.model["mf_count"] == 1

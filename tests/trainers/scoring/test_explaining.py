@@ -45,3 +45,13 @@ def test_only_liked_and_related_items_are_reasons(shop):
     shop.send([Review("me", item, stars, "", "", START) for item, stars in own.items()])
     because = shop.ask.explain("target", "me", [], None, None).because
     assert [(reason.item, reason.link) for reason in because] == [("liked", "co-occurrence")]
+
+
+def test_quotes_are_plain_text(tmp_path, text_with_aspects):
+    shop, names = Shop(tmp_path, text_with_aspects), [aspect.name for aspect in text_with_aspects.aspects]
+    shop.send(
+        [Review("u", "a", 5.0, "", "The battery&#8217;s life is <b>great</b> and the charge lasts.", START)]
+    )
+    found = [shop.ask.explain("a", None, names, profile(names, first), None) for first in range(len(names))]
+    quotes = {quote for each in found for aspect in each.aspects for quote in aspect.quotes}
+    assert quotes == {"The battery’s life is great and the charge lasts."}

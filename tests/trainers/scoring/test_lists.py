@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reviewcore.errors import BadInput
-from reviewcore.events import DeleteReview, Item, Review, Seen
+from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
 from tests.support.shop import DAY, START, Shop
 from trainers.scoring.query import Filters
 
@@ -136,3 +136,46 @@ def test_the_work_for_a_list_does_not_grow_with_the_catalogue(tmp_path):
         return sum(table.size for table in shop.ask._state.tables)
 
     assert rows_read(20_000) < 1.5 * rows_read(2000)
+
+
+def test_an_item_that_everyone_hates_is_not_recommended(two_crowds):
+    two_crowds.send([review(f"angry{n}", "fire", 1.0, START + 3 * DAY) for n in range(100)])
+    assert not any("fire" in two_crowds.top(user, 30) for user in (None, "u0", "u1"))
+
+
+def test_a_file_sorted_by_item_does_not_teach_that_the_last_item_comes_next(shop):
+    counts = [*np.random.default_rng(0).integers(5, 30, 150).tolist(), 200, *[8] * 40]
+    items = [f"i{item}" for item, count in enumerate(counts) for _ in range(count)]
+    shop.send([review(f"u{n}", item, time=START + n) for n, item in enumerate(items)])
+    assert shop.top(None, 1) == ["i150"]
+
+
+@pytest.mark.parametrize(
+    "undoing",
+    [[DeleteReview("d", "b", START + 9)], [review("d", "b", 1.0, START + 9)], [DeleteUser("d", START + 9)]],
+)
+def test_links_leave_with_the_review_that_made_them(shop, undoing):
+    def sources():
+        return {listed.source for item in "ab" for listed in shop.ask.similar(item, 5).items}
+
+    shop.send([review("d", "a"), review("d", "b"), review("x", "a"), review("y", "b")])
+    assert sources() == {"co-occurrence"}
+    shop.send(undoing)
+    assert sources() == {"trending"}
+    assert shop.ask.explain("b", "x", [], None, None).because == []
+
+
+def test_erasure_unlinks_a_history_of_any_length(shop):
+    shop.send([review("d", f"i{n}", 3.0 + n % 3, START + n) for n in range(200)])
+    assert any(field == b"l" for _, field in shop.state)
+    shop.send([DeleteUser("d", START)])
+    assert not any(field == b"l" for _, field in shop.state)
+
+
+def test_unreviewed_catalogue_entries_do_not_use_up_the_budget(shop):
+    shop.send([review(f"u{n}", f"i{n % 600}", 5.0 if n % 600 < 30 else 3.0) for n in range(6000)])
+    shop.send([review(f"v{n}", f"i{30 + n % 570}", 4.0, START + DAY) for n in range(9000)])
+    shop.send([Item(f"new{n}", time=START) for n in range(6000)])
+    good = shop.ask.predict([("me", f"i{n}") for n in range(30)])
+    filters = Filters(min_stars=min(answer.expected for answer in good))
+    assert {answer.item for answer in good} <= set(shop.top("me", 100, filters=filters))
