@@ -1,6 +1,7 @@
 """The events that users send, and the rules that each must meet."""
 
 import math
+import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -17,6 +18,8 @@ MAX_SECONDS_AHEAD = 86_400
 # As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous.
 FIRST_MILLISECOND = 1e11
 STARS = frozenset(half / 2 for half in range(2, 11))
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_QUOTED_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]+)?")  # eight digits are an ISO date
 
 
 class _Event(msgspec.Struct, tag_field="type", omit_defaults=True, gc=False):
@@ -105,6 +108,8 @@ def to_id(fields: Mapping[str, Any], name: str) -> str:
         raise BadEvent(name, "must be text or an integer")
     if len(value) > MAX_ID_CHARS:
         raise BadEvent(name, f"is longer than {MAX_ID_CHARS} characters")
+    if not value.isascii() and _SURROGATE.search(value):
+        raise BadEvent(name, "holds half of a Unicode surrogate pair, as when an emoji is cut in two")
     return value
 
 
@@ -127,7 +132,7 @@ def _item(fields: Mapping[str, Any], time: float | None) -> Item:
     if categories is not None:
         if type(categories) is not list or len(categories) > MAX_CATEGORIES:
             raise BadEvent("categories", f"must be a list of at most {MAX_CATEGORIES} names")
-        categories = [name for name in categories if _text(name, "categories", MAX_ID_CHARS)]
+        categories = [name for given in categories if (name := _text(given, "categories", MAX_ID_CHARS))]
     if available is not None and type(available) is not bool:
         raise BadEvent("available", "must be true or false")
     title = _text(fields.get("title"), "title", MAX_TITLE_CHARS)
@@ -141,12 +146,23 @@ def _text(value: object, name: str, limit: int) -> str | None:
         raise BadEvent(name, "must be text")
     if len(value) > limit:
         raise BadEvent(name, f"is longer than {limit:,} characters")
-    return value
+    return value if value.isascii() else _mended(value)
+
+
+def _mended(text: str) -> str:
+    """Puts U+FFFD in place of half an emoji, which cutting a JavaScript string leaves."""
+    try:
+        text.encode()  # far quicker than a search
+    except UnicodeEncodeError:
+        return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text
 
 
 def _time(value: object, now: float) -> float | None:
     if value is None:
         return None
+    if isinstance(value, str) and _QUOTED_NUMBER.fullmatch(value):
+        value = float(value)
     if isinstance(value, str):
         seconds = _iso_seconds(value)
     elif isinstance(value, int | float) and not isinstance(value, bool):

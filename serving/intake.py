@@ -87,7 +87,7 @@ async def read_events(body: bytes) -> list[Event]:
 def _counted(body: bytes) -> list[Event]:
     """Counts first, because a report on millions of elements, or on broken JSON, would take long."""
     if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
-        count = len(decode_body(body, list[msgspec.Raw]))
+        count = len(decode_body(wire.surrogates_masked(body), list[msgspec.Raw]))
         if count > MAX_EVENTS:
             raise BadInput(f"no event was taken: a request holds at most {MAX_EVENTS:,}, not {count:,}")
     return _checked(body)

@@ -29,7 +29,10 @@ def checked(events: Sendable | Iterable[Sendable]) -> list[Event]:
 def _fields(event: object) -> dict[str, Any]:
     """As the service would read it, so a datetime is its ISO text and NaN is a missing value."""
     try:
-        fields = msgspec.json.decode(_encoder.encode(event))
+        try:
+            fields = msgspec.json.decode(_encoder.encode(event))
+        except UnicodeEncodeError:  # half an emoji, which `to_event` mends
+            fields = msgspec.to_builtins(event, enc_hook=_plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise BadEvent("event", f"cannot be written as JSON ({type(error).__name__})") from None
     if type(fields) is not dict:

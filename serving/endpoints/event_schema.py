@@ -10,7 +10,7 @@ _TITLE = {"type": ["string", "null"], "maxLength": MAX_TITLE_CHARS}
 _TIME = {
     "type": ["number", "string", "null"],
     "minimum": 0,
-    "minLength": len("20140513"),
+    "minLength": 1,
     "description": "Unix seconds or milliseconds, or ISO 8601; at most a day ahead. Default: on arrival.",
 }
 

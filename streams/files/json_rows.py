@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import msgspec
 
 from reviewcore.errors import BadInput
-from reviewcore.wire import MAX_NESTING
+from reviewcore.wire import MAX_NESTING, with_half_pairs
 from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Text
 
 _TOO_DEEP = f"the row is nested deeper than {MAX_NESTING} levels"
@@ -28,7 +28,11 @@ def json_lines(text: Text) -> Iterator[Row]:
             yield number, TOO_LONG, line
             continue
         try:
-            yield number, _cells(_decode(line)), line
+            try:
+                value = _decode(line)
+            except msgspec.DecodeError:
+                value = with_half_pairs(line.encode())
+            yield number, _cells(value), line
         except RecursionError:
             yield number, _TOO_DEEP, line
         except msgspec.DecodeError as error:

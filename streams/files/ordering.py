@@ -12,7 +12,7 @@ from typing import IO
 
 import msgspec
 
-from reviewcore.events import BadEvent, Event
+from reviewcore.events import Event
 
 RUN_BYTES = 256 * 2**20
 BATCH_EVENTS = 4000
@@ -36,12 +36,9 @@ class Sorter:
 
     def add(self, event: Event, time: float, place: int | None = None) -> None:
         """Among events of one time, `place` overrides the order that their ids give."""
-        try:
-            if place is None:
-                place = tie_break(getattr(event, "user", ""), getattr(event, "item", ""))
-            record = _KEY.pack(time, place) + _encode(event)
-        except UnicodeEncodeError:
-            raise BadEvent("text", "holds half of a Unicode surrogate pair") from None
+        if place is None:
+            place = tie_break(getattr(event, "user", ""), getattr(event, "item", ""))
+        record = _KEY.pack(time, place) + _encode(event)
         self._run.append(record)
         self._run_bytes += len(record) + _BYTES_OVERHEAD
         if self._run_bytes > RUN_BYTES:

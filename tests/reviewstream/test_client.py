@@ -25,6 +25,7 @@ from reviewstream import (
     Review,
     Unavailable,
 )
+from reviewstream.client.checking import checked
 from tests.support.api import KEYED, KEYS, review, scrape, server_alone, stocked_shop
 from tests.support.service import Deployment, wait_until
 
@@ -158,3 +159,8 @@ def test_the_kafka_sender_needs_no_redis_and_makes_its_topic(kafka, deployment):
         ]
     events = [event for message in messages for event in wire.decode(message.value, message.time)]
     assert sorted(events, key=lambda event: int(event.user[1:])) == reviews
+
+
+def test_half_an_emoji_is_mended_before_sending():
+    cut = {"user": "u", "item": "i", "text": "cut \ud83d"}
+    assert checked([cut, Review(**cut)]) == [Review("u", "i", text="cut \ufffd")] * 2

@@ -65,7 +65,7 @@ def test_the_rejects_file_is_made_only_if_needed_and_is_never_the_input(load, tm
         (lambda: "{oops", "not valid JSON"),
         (lambda: "[1]", "not a JSON object"),
         (lambda: "{'user': __import__('os').getpid()}", "not valid JSON"),
-        (lambda: r"{'user': 'u', 'item': 'j', 'text': '\ud83d'}", "surrogate"),
+        (lambda: r"{'user': 'u\ud83d', 'item': 'j', 'text': 'x'}", "surrogate"),
         (lambda: '{"user": "u", "item": "j", "rating": true}', "rating must be a number"),
         (lambda: '{"user": "u", "item": "j", "rating": 1%s}' % ("0" * 400), "must be a number"),
         (lambda: '{"a": %s}' % ("[" * 32 + "]" * 32), "nested deeper than 32"),

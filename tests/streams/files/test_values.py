@@ -100,3 +100,9 @@ def test_a_given_scale_maps_to_half_stars(load):
     events, summary = load(column("rating", [1, 4, "8/10", 10, 11]), scale=(1, 10))
     assert [event.rating for event in events] == [1, 2.5, 4, 5]
     assert summary.problems == ["line 6: rating must be from 1 to 10"]
+
+
+@pytest.mark.parametrize("shape", ["{}\n", "[{}]"])
+def test_half_an_emoji_costs_only_itself(load, shape):
+    (review,), _ = load(shape.format(r'{"user": "u", "item": "i", "title": "\ud83d", "text": "cut \ud83d"}'))
+    assert (review.title, review.text) == ("\ufffd", "cut \ufffd")
