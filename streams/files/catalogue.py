@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 
 from reviewcore.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS
+from streams.files.layouts import Layout
 from streams.files.rows import Cells
 
 _TRUTHS = {
@@ -19,14 +20,14 @@ _TRUTHS = {
 }
 
 
-def tidy_item(fields: Cells, has_markup: bool) -> None:
+def tidy_item(fields: Cells, layout: Layout) -> None:
     available, title = fields.get("available"), fields.get("title")
     if available is not None:
         spelled = str(available).strip().lower()
         fields["available"] = _TRUTHS.get(spelled, available) if spelled else None
     if isinstance(listing := fields.get("categories"), str):
-        fields["categories"] = _split(listing) or None
-    if not has_markup:
+        fields["categories"] = _split(listing, layout.comma_lists) or None
+    if not layout.catalogue:
         return
     from features.text.markup import plain
 
@@ -38,14 +39,14 @@ def tidy_item(fields: Cells, has_markup: bool) -> None:
     fields["categories"] = [name for name in names if 0 < len(name) <= MAX_ID_CHARS][:MAX_CATEGORIES] or None
 
 
-def _split(listing: str) -> object:
-    """One cell holds a printed list, a path such as `Music > Amps`, or names between bars or commas."""
+def _split(listing: str, at_commas: bool) -> object:
+    """One cell holds a printed list, a path such as `Music > Amps`, or names between bars."""
     if listing.startswith("[") and len(listing) <= MAX_TEXT_CHARS:
         try:
             return ast.literal_eval(listing)
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             pass
-    names = re.split(r"\|| > " if "|" in listing or " > " in listing else ",", listing)
+    names = re.split("," if at_commas else r"\|| > ", listing)
     return [name.strip() for name in names if name.strip()]
 
 

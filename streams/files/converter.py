@@ -67,7 +67,7 @@ class Converter:
             fields.update(dict.fromkeys(self._absent_ids, self._rows))
         kind = fields["type"] = "item" if self.layout.catalogue else fields.get("type") or None
         if kind == "item":
-            tidy_item(fields, has_markup=self.layout.catalogue)
+            tidy_item(fields, self.layout)
         elif kind is None or kind == "review":
             fields["rating"] = self._ratings.stars(fields.get("rating"))
         moment = fields.get("time")

@@ -44,6 +44,7 @@ class Layout:
     marks: str = ""  # it is this layout if the file has all these columns
     columns: Mapping[str, str] = field(default_factory=dict)  # those that the usual names miss
     catalogue: bool = False
+    comma_lists: bool = False  # elsewhere a comma is part of a category's name
     recoded: Mapping[float, float] = field(default_factory=dict)  # ratings that stand for other stars
     only_recoded: bool = False
     note: str = ""  # said where a rating was recoded
@@ -105,7 +106,7 @@ LAYOUTS = (
     Layout("Amazon 2023 item metadata", "parentasin averagerating maincategory", catalogue=True),
     Layout("Kaggle's Amazon reviews", "userid productid score time summary text"),
     Layout("Yelp reviews", "userid businessid stars"),
-    Layout("Yelp businesses", "businessid name", catalogue=True),
+    Layout("Yelp businesses", "businessid name", catalogue=True, comma_lists=True),
 )
 
 

@@ -1,6 +1,7 @@
 """Reads a whole file, so that any refusal comes before the first event is given."""
 
 import itertools
+import time
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -31,13 +32,14 @@ class Reading:
     total: int
     summary: Summary
     _timeline: Timeline
+    _saved_at: float
 
     def __iter__(self) -> Iterator[list[Event]]:
         return self._timeline.sorter.batches()
 
     def for_service(self) -> Iterator[list[Event]]:
         """The same batches, for a service that may hold events later than any time that was made up here."""
-        return map(self._timeline.left_to_the_log, self)
+        return self._timeline.for_service(self._saved_at)
 
 
 def read(path: Path, options: ReadOptions = ReadOptions()) -> Reading:  # noqa: B008 (it is frozen)
@@ -57,6 +59,7 @@ def _read(path: Path, options: ReadOptions, rejects: Rejects) -> Reading:
             yield from again.rows
 
     timeline = Timeline()
+    saved_at = min(path.stat().st_mtime, time.time())  # a pipe's copy has just been written
     with _opened(path, options) as (table, file), closing(_with_progress(table, file, path)) as rows:
         first = list(itertools.islice(rows, _SAMPLE_ROWS))
         sample = [cells for _, cells, _ in first if not isinstance(cells, str)]
@@ -85,7 +88,7 @@ def _read(path: Path, options: ReadOptions, rejects: Rejects) -> Reading:
     )
     if not counts.new:
         raise BadInput(f"there is no usable row. {summary}")
-    return Reading(counts.distinct, summary, timeline)
+    return Reading(counts.distinct, summary, timeline, saved_at)
 
 
 @contextmanager

@@ -1,11 +1,17 @@
 """Where each event falls in time, whether or not its row says."""
 
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+
 from reviewcore.events import DeleteReview, Event, Item, Review
 from streams.files.ordering import Sorter
 from streams.files.summary import Versions
 
 CATALOGUE_TIME = 0.0  # of item events that have none
 FIRST_MADE_TIME = 946_684_800.0  # 2000-01-01
+VERSION_STEP = 0.001  # seconds
 
 
 class Timeline:
@@ -18,6 +24,8 @@ class Timeline:
         # Pairs whose last row is a deletion with no time, and the time that it got.
         self._deleted: dict[tuple[str, str], float] = {}
         self._timed_items: set[str] = set()
+        # The hash of each row's pair, for as long as no row but an item has had a time.
+        self._pairs: array[int] | None = array("q")
 
     def add(self, event: Event) -> None:
         if event.time is not None:
@@ -26,6 +34,8 @@ class Timeline:
             self._timed += 1
             if type(event) is Item:
                 self._timed_items.add(event.item)
+            else:
+                self._pairs = None
         elif type(event) is Item:
             event.time = CATALOGUE_TIME
             self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
@@ -36,6 +46,8 @@ class Timeline:
             time = event.time = round(self._latest + (0.001 if self._timed else 1), 3)
             self.sorter.add(event, time)
             self._untimed += 1
+            if self._pairs is not None:
+                self._pairs.append(hash((getattr(event, "user", ""), getattr(event, "item", ""))))
             if type(event) is DeleteReview:
                 self._deleted[event.user, event.item] = time
         if (
@@ -48,12 +60,21 @@ class Timeline:
         if time > self._latest:
             self._latest = time
 
-    def left_to_the_log(self, batch: list[Event]) -> list[Event]:
-        """Takes back made-up times that would let what a service holds override a deletion or a catalogue."""
-        for event in batch if self._deleted or self._untimed_items else ():
-            if self._is_last_word(event):
-                event.time = None
-        return batch
+    def for_service(self, saved_at: float) -> Iterator[list[Event]]:
+        """Replaces made-up times that would let what a service already holds override the file.
+
+        A file without times speaks as of when it was saved, so the newer of two wins whatever their lengths.
+        Only the earlier rows of one pair step back from that time.
+        """
+        steps = _later_equals(self._pairs) if self._pairs else None
+        for batch in self.sorter.batches():
+            for event in batch if steps or self._deleted or self._untimed_items else ():
+                is_last_word = self._is_last_word(event)
+                if steps and type(event) is not Item:
+                    event.time = round(max(saved_at, FIRST_MADE_TIME) - VERSION_STEP * next(steps), 3)
+                if is_last_word:
+                    event.time = None
+            yield batch
 
     def _is_last_word(self, event: Event) -> bool:
         if type(event) is DeleteReview:
@@ -64,3 +85,11 @@ class Timeline:
         if self._untimed and self._timed:
             return [f"{self._untimed:,} rows have no time, and each follows the rows above it"]
         return ["no time column, so the file's own order is kept"] if self._untimed else []
+
+
+def _later_equals(values: "array[int]") -> Iterator[int]:
+    """For each value, how many times it comes again."""
+    order = np.argsort(values, kind="stable")
+    ordered, counts = np.asarray(values)[order], np.empty(len(order), np.int64)
+    counts[order] = np.searchsorted(ordered, ordered, "right") - np.arange(1, len(order) + 1)
+    return map(int, counts)

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from reviewcore import wire
 from reviewstream.cli import files
+from reviewstream.client import Client
 from tests.support.service import Deployment
 
 SHOP = "Buyer;Nr;Mark;Date\n007;1e5;10;01/02/2024\nNA;1e5;1;02/02/2024\nNA;;5;03/02/2024\n"
@@ -75,6 +76,14 @@ def test_produce_by_http_twice_changes_nothing_and_a_refused_file_sends_nothing(
         for _ in range(2):
             assert "Sent 348 events. 348 rows read" in run(files.produce, good, "--url", service.url).stdout
             assert service.settle()["reviews"] == 300
+        first, edit = tmp_path / "first.csv", tmp_path / "edit.csv"
+        first.write_text("user,item,rating\nwa,X,5\nwb,X,5\n")
+        edit.write_text("user,item,rating\nwb,X,1\n")
+        for path in (first, edit, first):
+            run(files.produce, path, "--url", service.url)
+        service.settle()
+        with Client(service.url) as client:
+            assert client.profile(user="wb").mean_rating == 1
 
 
 def test_produce_by_kafka_sends_in_time_order(tmp_path, kafka, redis_url, deployment):

@@ -99,6 +99,10 @@ DUMPS = {
         line(business_id="b", name="Deli", stars=3.5, review_count=7, is_open=0, categories="Food, Delis"),
         Item("b", "Deli", ["Food", "Delis"], False, 0),
     ),
+    "a comma in a category": (
+        'item,title,category\nb,Pan,"Cooking, Food & Wine"\n',
+        Item("b", "Pan", ["Cooking, Food & Wine"], time=0),
+    ),
     "movies": (
         "movieId,title,genres\n1,Up (2009),Comedy|Drama\n",
         Item("1", "Up (2009)", ["Comedy", "Drama"], time=0),

@@ -1,4 +1,6 @@
+import os
 import random
+import time
 
 import msgspec
 
@@ -80,3 +82,29 @@ def test_a_service_dates_a_catalogue_but_not_what_the_file_overrides(tmp_path):
     path.write_bytes(_lines([row | {"type": "item"} for row in rows]))
     (events,) = read(path).for_service()
     assert [(event.item, event.time) for event in events] == [("a", None), ("b", 0), ("b", 7)]
+
+
+def _sent(path, rows, saved_at, header="user,item,rating"):
+    path.write_text("\n".join([header, *rows]))
+    os.utime(path, (saved_at, saved_at))
+    return [event for batch in read(path).for_service() for event in batch]
+
+
+def test_for_a_service_the_newer_of_two_files_without_times_wins_however_long(tmp_path):
+    old = _sent(tmp_path / "old", ["wa,X,5", "wb,X,5"], 1_700_000_000)
+    rows = ["wb,X,1", *(f"u{n},X,3" for n in range(5000))]
+    new = _sent(tmp_path / "new", rows, 1_700_000_001)
+    assert (old[1].time, new[0].time) == (1_700_000_000, 1_700_000_001)
+    assert new == _sent(tmp_path / "new", rows, 1_700_000_001)
+
+
+def test_for_a_service_a_pairs_last_row_wins_and_no_time_is_ahead(tmp_path):
+    first, _, second, third = _sent(
+        tmp_path / "file", ["a,X,5", "b,X,2", "a,X,1", "a,X,5"], time.time() + 10**6
+    )
+    assert first.time < second.time < third.time < time.time() + 0.001
+
+
+def test_for_a_service_a_files_own_times_stay(tmp_path):
+    events = _sent(tmp_path / "file", ["a,X,5,1400000000", "b,X,1,"], 1_700_000_000, "user,item,rating,time")
+    assert [event.time for event in events] == [1_400_000_000, 1_400_000_000.001]
