@@ -14,7 +14,7 @@ from serving.service import Service
 
 
 class SendQuery(Struct):
-    wait: Annotated[bool, Meta(description="Answer only once every answer shows the events.")] = False
+    wait: Annotated[bool, Meta(description="Answer only once the events have been dealt with.")] = False
 
 
 @endpoint(
@@ -24,7 +24,7 @@ class SendQuery(Struct):
     answer=Receipt,
     body_schema=BODY_SCHEMA,
     statuses={
-        200: "With `wait`: every answer shows the events.",
+        200: "With `wait`: every answer shows the outcome. An erased user's events are rejected by then.",
         202: "The events are durable in the log.",
         422: "No event was taken. `errors` names each bad index and field.",
         429: "The backlog is full. Send the same again after `Retry-After` seconds.",

@@ -16,6 +16,7 @@ from reviewcore.access import Level
 from reviewcore.errors import BadInput
 
 Handler = Callable[..., Awaitable[object]]
+CACHE_BUSTER = "_"
 
 
 @dataclass
@@ -36,15 +37,18 @@ class Endpoint:
         self.answer = self.answer or hints["return"]
         self._takes_headers = "headers" in hints
         fields = msgspec.structs.fields(self.query) if self.query else ()
+        self._names = {each.name for each in fields}
         self._lists = {each.name for each in fields if _is_list(each.type)}
 
     def arguments(self, query: bytes, body: bytes, headers: Mapping[bytes, bytes]) -> dict[str, object]:
         found: dict[str, object] = {"headers": headers} if self._takes_headers else {}
-        if self.query:
-            try:
+        try:
+            if self.query:
                 found["query"] = msgspec.convert(self._parameters(query), self.query, strict=False)
-            except (msgspec.ValidationError, UnicodeDecodeError) as error:
-                raise BadInput(f"bad query: {_cause(error)}") from None
+            elif query and self.path.startswith("/v1/"):  # probes and scrapers may add what they like
+                self._parameters(query)
+        except (msgspec.ValidationError, UnicodeDecodeError) as error:
+            raise BadInput(f"bad query: {_cause(error)}") from None
         if self.body:
             found["body"] = body if self.body is bytes else decode_body(body, self.body)
         return found
@@ -55,6 +59,10 @@ class Endpoint:
         for name, value in parse_qsl(query.decode(), errors="strict"):
             if name in self._lists:
                 given.setdefault(name, []).append(value)
+            elif name not in self._names:
+                if name != CACHE_BUSTER:
+                    known = ", ".join(sorted(self._names)) or "none"
+                    raise BadInput(f"bad query: `{name[:40]}` is not a parameter. This call takes {known}")
             elif given.setdefault(name, value) != value:
                 raise BadInput(f"bad query: `{name[:40]}` takes one value")
         return given

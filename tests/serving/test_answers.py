@@ -114,6 +114,9 @@ def test_a_user_can_be_exported_erased_and_let_in_again(shop):
     shop.send([{"type": "delete_user", "user": "leaver"}, review("leaver", "another")], wait=True)
     assert shop.http.get("/v1/profile", params={"user": "leaver"}).status_code == 404
     assert "leaver" not in shop.get("/v1/recent")["users"]
+    rejected = shop.settle()["rejected"]
+    assert shop.send(review("leaver", "late"), wait=True).json() == {"accepted": 1, "visible": True}
+    assert shop.settle()["rejected"] == rejected + 1
 
     assert shop.http.delete("/v1/admin/erasure", params={"user": "leaver"}).status_code == 200
     shop.send(review("leaver", "a third"), wait=True)

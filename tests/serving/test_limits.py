@@ -34,6 +34,19 @@ def test_each_bad_event_is_named_and_none_is_taken(idle):
     assert pending(idle) == before
 
 
+@pytest.mark.parametrize("path", ["/v1/recommend?_=1&_=2", "/v1/stats?_=1", "/healthz?probe=1"])
+def test_a_cache_buster_passes(idle, path):
+    assert idle.get(path).status_code == 200
+
+
+@pytest.mark.parametrize("count", [1, 500])
+def test_half_an_emoji_is_taken_in_a_text_and_refused_in_an_id(idle, count):
+    taken = idle.post("/v1/events", content=json.dumps([review() | {"text": "cut \ud83d"}] * count))
+    assert (taken.status_code, taken.json()["accepted"]) == (202, count)
+    refused = idle.post("/v1/events", content=json.dumps([review("cut \ud83d")] * count))
+    assert "surrogate" in refused.json()["errors"][0]["problem"]
+
+
 @pytest.mark.parametrize("path", ["/v1/events", "/v1/predict", "/v1/rank", "/v1/analyze"])
 @pytest.mark.parametrize(
     "body",
@@ -67,6 +80,9 @@ def test_a_broken_body_gets_a_short_reason(idle, path, body):
         ("recommend?min_stars=nan", "`min_stars`"),
         ("recommend?cursor=%C3%A9", "cursor"),
         ("recommend?" + "viewed=i&" * 51, "50"),
+        ("recommend?categories=X", "`categories` is not a parameter. This call takes category, cursor"),
+        ("similar?item=i&min_star=4", "`min_star`"),
+        ("stats?user=u", "takes none"),
         ("profile", "either"),
         ("profile?user=u&item=i", "either"),
     ],

@@ -21,9 +21,14 @@ def main(empty, stocked, user, item):
         warmed = loaded_kernels()
     with server_alone(stocked) as http:
         both = {"user": user, "item": item}
-        filters = {"category": "none such", "exclude": item, "min_stars": 4, "viewed": item}
-        for path in ("predict", "recommend", "similar", "explain"):
-            for query in (both, both | filters, {"user": "unknown", "item": "unknown"}):
+        filters = {"category": "none such", "exclude": item, "min_stars": 4}
+        for path, ids, more in (
+            ("predict", both, {}),
+            ("recommend", {"user": user}, filters | {"viewed": item}),
+            ("similar", {"item": item}, filters),
+            ("explain", both, {}),
+        ):
+            for query in (ids, ids | more, dict.fromkeys(ids, "unknown")):
                 http.get(f"/v1/{path}", params=query).raise_for_status()
         for path, body in (
             ("predict", [both] * 3),
