@@ -1,6 +1,6 @@
 """Times the file reader on generated reviews and on the hotel file, each run in a process of its own.
 
-    python benchmarks/reading.py [--reviews 5000000] [--peers]
+    python -m benchmarks.reading [--reviews 5000000] [--peers]
 
 Each run ends with every row as a Python object, in time order. The peers check and count nothing, and
 hold the whole file in memory.
@@ -9,7 +9,6 @@ hold the whole file in memory.
 import argparse
 import csv
 import json
-import os
 import resource
 import subprocess
 import sys
@@ -17,9 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
-HOTELS = (
-    Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data")) / "hotels.jsonl.gz"
-)
+from benchmarks.inputs import HOTELS, present
+
 COLUMNS = ("user", "item", "rating", "title", "text", "time")
 
 
@@ -82,12 +80,11 @@ def main():
     if arguments.one:
         measure(arguments.one[0], Path(arguments.one[1]))
         return
-    if not HOTELS.exists():
-        print(f"skipped {HOTELS.name}: set REVIEW_DATA to the folder that holds it", file=sys.stderr)
+    public = [HOTELS] if present(HOTELS) else []
     with tempfile.TemporaryDirectory() as folder:
-        for path in filter(Path.exists, [*write_generated(Path(folder), arguments.reviews), HOTELS]):
+        for path in write_generated(Path(folder), arguments.reviews) + public:
             for reader in READERS if arguments.peers else ["reviewstream"]:
-                subprocess.run([sys.executable, __file__, "--one", reader, path], check=True)
+                subprocess.run([sys.executable, "-m", __spec__.name, "--one", reader, path], check=True)
 
 
 if __name__ == "__main__":

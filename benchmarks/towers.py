@@ -1,21 +1,20 @@
 """The towers on Musical Instruments: their speed, and what a leak of the test review would seem to gain.
 
-python benchmarks/towers.py [speed] [leak]
+python -m benchmarks.towers [speed] [leak]
 """
 
 import dataclasses
-import os
 import sys
 import time
 import timeit
 from functools import partial
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import polars as pl
 import torch
 
+from benchmarks.inputs import INSTRUMENTS, present
 from reviewcore.settings import Settings
 from streams.files import read
 from trainers.evaluation import baselines, neural
@@ -26,9 +25,6 @@ from trainers.towers.inputs import Lookup
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ratings import Ratings
 from trainers.towers.training import Budget
-
-DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data"))
-FILE = DATA / "Musical_instruments_reviews.csv.zip"
 
 
 def speed(reviews):
@@ -81,9 +77,6 @@ def leak(reviews):
         )
 
 
-if __name__ == "__main__":
-    if FILE.exists():
-        for part in sys.argv[1:] or ["speed", "leak"]:
-            {"speed": speed, "leak": leak}[part](final_reviews(read(FILE)))
-    else:
-        print(f"skipped: {FILE.name} is absent; set REVIEW_DATA to the folder that holds it")
+if __name__ == "__main__" and present(INSTRUMENTS):
+    for part in sys.argv[1:] or ["speed", "leak"]:
+        {"speed": speed, "leak": leak}[part](final_reviews(read(INSTRUMENTS)))

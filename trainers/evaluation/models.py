@@ -51,5 +51,5 @@ def chosen(names: Iterable[str], ablations: bool = False) -> dict[str, Model]:
         if name not in known:
             raise BadInput(f"there is no model {name!r}: choose from all, {', '.join(known)}")
         if (needs := known[name].needs) and not find_spec(needs):
-            raise BadInput(f"the model {name} needs {needs}: install reviewstream[{EXTRAS[needs]}]")
+            raise BadInput(f"the model {name} needs {needs}: in a clone, pip install '.[{EXTRAS[needs]}]'")
     return {name: known[name] for name in [*wanted, *DULL]}

@@ -57,7 +57,7 @@ def test_without_torch_the_blend_runs_and_a_tower_names_the_extra(monkeypatch):
     split, stars = Split.of(biased(), 0.8, SETTINGS, 0, 1)
     assert np.mean((models.chosen(["blend"])["blend"].predict(split) - stars) ** 2) < 0.6 * stars.var()
     for name, extra in [("ranm", "towers"), ("svd++", "baselines")]:
-        with pytest.raises(BadInput, match=rf"install reviewstream\[{extra}\]"):
+        with pytest.raises(BadInput, match=rf"pip install '\.\[{extra}\]'"):
             models.chosen([name])
 
 
