@@ -1,5 +1,6 @@
 """One process of the server: the application, warmed up, on Uvicorn."""
 
+import asyncio
 import gc
 import socket
 import sys
@@ -16,6 +17,7 @@ from serving.http.app import App
 from serving.http.protocol import BoundedProtocol
 from serving.http.tally import SharedCounts, Tally
 from serving.pages import load_pages
+from serving.preloading import keep_preloaded
 from serving.service import Service
 
 FINISH_SECONDS = 3
@@ -50,16 +52,23 @@ class Process:
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=FINISH_SECONDS,
         )
-        _Server(config, should_stop).run([listener])
+        _Server(config, should_stop, self._service).run([listener])
 
     def close(self) -> None:
         self._service.close()
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, should_stop: Callable[[], bool]) -> None:
+    def __init__(self, config: uvicorn.Config, should_stop: Callable[[], bool], service: Service) -> None:
         super().__init__(config)
-        self._should_stop = should_stop
+        self._should_stop, self._service = should_stop, service
+
+    async def main_loop(self) -> None:
+        preloading = asyncio.create_task(keep_preloaded(self._service))
+        try:
+            await super().main_loop()
+        finally:
+            preloading.cancel()
 
     async def on_tick(self, counter: int) -> bool:
         return await super().on_tick(counter) or self._should_stop()

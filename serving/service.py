@@ -14,7 +14,7 @@ from features.text.aspects import Topics
 from features.text.model import LatestTextModel, TextModel
 from reviewcore import progress
 from reviewcore.access import Gate
-from reviewcore.answers import Prediction, Profile, Side
+from reviewcore.answers import Page, Prediction, Profile, Side
 from reviewcore.archive import Archive
 from reviewcore.errors import Unavailable
 from reviewcore.head import Head
@@ -26,6 +26,7 @@ from serving.batcher import Batcher
 from serving.breaker import Breaker
 from serving.http.tally import Tally
 from serving.intake import Intake
+from trainers.scoring.query import Filters
 from trainers.scoring.recommender import Recommender
 
 Result = TypeVar("Result")
@@ -50,6 +51,7 @@ class Service:
 
         self.intake = Intake(settings.server, log, store, self.on_log, self.on_store, self.on_both)
         self.predictions = Batcher(self._predict)
+        self.first_pages = Batcher(self._recommend)
         self._pending = Batcher(self._read_pending)
         self._last_pending = 0
 
@@ -83,6 +85,9 @@ class Service:
 
     async def _predict(self, pairs: list[tuple[str, str]]) -> list[Prediction]:
         return await self.on_store.here(self.recommender.predict, pairs)
+
+    async def _recommend(self, asks: list[tuple[str | None, int, Filters]]) -> list[Page]:
+        return await self.on_store.here(self.recommender.recommend_many, asks)
 
     async def _read_pending(self, askers: list[None]) -> list[int]:
         self._last_pending = await self.on_both.aside(progress.pending, self.log, self.store)

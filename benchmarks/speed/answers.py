@@ -85,7 +85,7 @@ def serving(bench: Bench) -> None:
         show("/v1/predict, beside feast serve", load.rate(url, predictions), "requests/s", feast)
         most = load.rate(url, recommendations(sample))
         show("/v1/recommend with 100,000 items, beside feast serve", most, "requests/s", feast)
-        with live_reviews(shop, users=bench.size(USERS), items=bench.size(100_000)):
+        with live_reviews(shop.settings, users=bench.size(USERS), items=bench.size(100_000)):
             show(
                 "  its p99 at half that load, while reviews arrive",
                 load.p99_ms(url, recommendations(sample), most / 2),

@@ -2,12 +2,14 @@
 
 import gzip
 import json
-import threading
+import multiprocessing
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
+from multiprocessing.synchronize import Event
 
+import msgspec
 import numpy as np
 import psutil
 from kafka import KafkaProducer
@@ -29,10 +31,11 @@ from features.text.model import TextModel
 from reviewcore.analysed import Analysed
 from reviewcore.backends import open_store
 from reviewcore.events import Review
+from reviewcore.log.brokers import topic_name
+from reviewcore.settings import Settings
 from reviewstream.client import KafkaSender
 from streams.files import read
 from streams.generator import generate
-from tests.support.service import Deployment
 from trainers.online.learner import Learner, warm_up
 
 LIVE_RATE = 200
@@ -75,7 +78,7 @@ def singles(bench: Bench) -> None:
 
         def send() -> None:
             for key, line in messages:
-                producer.send(f"{shop.settings.name}.reviews", line, key)
+                producer.send(topic_name(shop.settings, "reviews"), line, key)
             producer.flush()
             settle(service)
 
@@ -128,42 +131,38 @@ def learner(bench: Bench) -> None:
         show("the learner alone, beside River's bare loop", next(rates), "reviews/s", next(rates))
 
 
-@contextmanager
-def live_reviews(shop: Deployment, **sizes: int) -> Iterator[None]:
-    """Sends generated reviews one by one at LIVE_RATE."""
+def _send_live(kafka: str, topic: str, sizes: dict[str, int], started: Event) -> None:
     events = chain.from_iterable(generate(20_000, 1, **sizes))
-    reviews, stop = [event for event in events if isinstance(event, Review)], threading.Event()
+    reviews = [event for event in events if isinstance(event, Review)]
+    producer, began = KafkaProducer(bootstrap_servers=kafka, metrics_enabled=False), time.perf_counter()
+    started.set()
+    for number, review in enumerate(reviews):
+        time.sleep(max(0, began + number / LIVE_RATE - time.perf_counter()))
+        review.time = None
+        producer.send(topic, msgspec.json.encode(review), review.user.encode())
 
-    def send() -> None:
-        with closing(KafkaProducer(bootstrap_servers=shop.settings.kafka)) as producer:
-            began = time.perf_counter()
-            for number, review in enumerate(reviews):
-                if stop.wait(began + number / LIVE_RATE - time.perf_counter()):
-                    return
-                fields = {
-                    "user": review.user,
-                    "item": review.item,
-                    "rating": review.rating,
-                    "text": review.text,
-                }
-                producer.send(
-                    f"{shop.settings.name}.reviews", json.dumps(fields).encode(), review.user.encode()
-                )
 
-    sender = threading.Thread(target=send)
+@contextmanager
+def live_reviews(settings: Settings, **sizes: int) -> Iterator[None]:
+    """Another process sends generated reviews one by one, at LIVE_RATE."""
+    spawning = multiprocessing.get_context("spawn")
+    started = spawning.Event()
+    arguments = (settings.kafka, topic_name(settings, "reviews"), sizes, started)
+    sender = spawning.Process(target=_send_live, args=arguments)
     sender.start()
     try:
+        started.wait()
+        time.sleep(3)
         yield
     finally:
-        stop.set()
+        sender.kill()
         sender.join()
 
 
 def freshness(bench: Bench) -> None:
     with bench.shop(learning={"towers": False}) as shop, KafkaSender(shop.settings) as sender:
         service, delays = warmed(shop), []
-        with live_reviews(shop, users=5000, items=500):
-            time.sleep(5)
+        with live_reviews(shop.settings, users=5000, items=500):
             for number in range(500):
                 user = f"probe-{number}"
                 sender.send(Review(user, "probed", 5.0, "", "Warm tone, and well built."))

@@ -58,8 +58,8 @@ def _run(
 
 
 def rate(url: str, requests: Sequence[bytes], seconds: float = SECONDS) -> float:
-    """Requests a second, flat out, after a short warm-up on other requests."""
-    _run(url, requests[::-1], CONNECTIONS, seconds / 4, time.perf_counter)
+    """Requests a second, flat out, after a warm-up of the same length on other requests."""
+    _run(url, requests[::-1], CONNECTIONS, seconds, time.perf_counter)
     return len(_run(url, requests, CONNECTIONS, seconds, time.perf_counter)) / seconds
 
 
@@ -68,8 +68,8 @@ def median_ms(url: str, requests: Sequence[bytes], seconds: float = SECONDS / 3)
     return 1000 * float(np.median(_run(url, requests, 1, seconds, time.perf_counter)))
 
 
-def p99_ms(url: str, requests: Sequence[bytes], per_second: float, seconds: float = 2 * SECONDS) -> float:
-    """At a steady rate that does not slow down for a slow server."""
+def p99_ms(url: str, requests: Sequence[bytes], per_second: float, seconds: float = 3 * SECONDS) -> float:
+    """At a steady rate that does not slow down for a slow server. The first third is a warm-up."""
     moments = iter((time.perf_counter() + np.arange(0.1, seconds + 1, 1 / per_second)).tolist())
     return 1000 * float(
         np.percentile(_run(url, requests, 4 * CONNECTIONS, seconds, lambda: next(moments)), 99)

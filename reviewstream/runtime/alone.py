@@ -16,6 +16,8 @@ from reviewstream.runtime.crew import Crew
 from reviewstream.runtime.roles import Roles
 
 Ready = Callable[[str], None]
+# On one machine, a request goes before a batch of reviews.
+WORKER_NICENESS = 8
 
 
 def run_server(settings: Settings, listener: socket.socket, crew: Crew, ready: Ready) -> None:
@@ -35,6 +37,8 @@ def run_worker(settings: Settings, role: str, crew: Crew, ready: Ready) -> None:
 
 def run_child(settings: Settings, role: str, listener: int, crew: Crew) -> None:
     """A child of `up`. A line on its standard output says that it is ready; the servers export its health."""
+    if role != "server":
+        os.nice(WORKER_NICENESS)  # before any thread starts, as each has its own
     threading.Thread(target=_die_with_parent, daemon=True).start()
     ready = partial(print, flush=True)
     if role == "server":

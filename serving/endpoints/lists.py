@@ -47,6 +47,8 @@ async def recommend(service: Service, query: RecommendQuery) -> Page:
     What they have reviewed or bought never comes back. An unknown user gets trending items, and an
     anonymous visitor may pass the items that they viewed.
     """
+    if not (query.viewed or query.cursor):
+        return await service.first_pages.submit((query.user, query.n, query.filters()))
     ask = partial(
         service.recommender.recommend, viewed=query.viewed, filters=query.filters(), cursor=query.cursor
     )

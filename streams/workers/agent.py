@@ -22,6 +22,7 @@ from streams.workers.inbox import Delivery, Inbox
 COMMIT_SECONDS = 1.0
 REST_SECONDS = 0.01
 LEAVE_SECONDS = 3.0
+GATHER_BYTES, GATHER_MS, IDLE_MS = 64 * 1024, 30, 500
 FETCH_BYTES = {"analyser": 1024 * 1024, "learner": 4 * 1024 * 1024}
 
 
@@ -59,7 +60,19 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         except KafkaError:  # the inbox goes on by reading the log, and reports what is wrong
             await asyncio.sleep(COMMIT_SECONDS)
             return {}
+        if inbox.topic == "reviews":
+            self._gather(consumer, busy=any(fetched.values()))
         return {place: [self._as_one(place, records)] for place, records in fetched.items() if records}
+
+    def _gather(self, consumer: Any, busy: bool) -> None:
+        """While reviews keep coming, the broker holds each fetch for a moment.
+
+        A batch costs every role about the same, whether it has one review or ten.
+        """
+        fetcher = consumer._fetcher
+        fetcher._fetch_min_bytes, fetcher._fetch_max_wait_ms = (
+            (GATHER_BYTES, GATHER_MS) if busy else (1, IDLE_MS)
+        )
 
     def _as_one(self, place: TP, records: Any) -> Any:
         last = records[-1]

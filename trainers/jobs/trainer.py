@@ -26,6 +26,7 @@ from trainers.towers.heads import KINDS
 LOOK_SECONDS = 0.5
 TEXT_SECONDS = 30.0  # the longest that a few new reviews wait to be learned from
 ENCODE_SECONDS = 10.0
+FLOOD_EVENTS, CALM_SECONDS = 4000, 2.5  # between two looks; and how long after that it counts as a flood
 
 _log = structlog.get_logger(__name__)
 
@@ -51,6 +52,7 @@ class Trainer:
         for kind in self._reports:
             self._read_registry(kind)
         self._text_at = self._thorough_at = time.time()
+        self._looked_at, self._flood_at = self._archive.checkpoint().sequence, 0.0
         self._with_towers = settings.learning.towers and has_torch()
         self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
         self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
@@ -82,6 +84,16 @@ class Trainer:
 
     def _refresh_text(self, sequence: int, asked: bool) -> None:
         now, is_behind = time.time(), sequence > self._text.progress.through
+        # A flood needs the cores more than the text model needs the flood, once there are aspects.
+        is_flood, self._looked_at = sequence - self._looked_at > FLOOD_EVENTS, sequence
+        self._flood_at = now if is_flood else self._flood_at
+        if (
+            self._text.model.aspects
+            and now - self._flood_at < CALM_SECONDS
+            and now - self._text_at < TEXT_SECONDS
+            and not asked
+        ):
+            return
         last = min(self._thorough_at, self._reports[TEXT].trained_at or now)
         thorough = asked or (is_behind and now - last >= 3600 * self._settings.retrain_hours)
         if thorough or sequence >= self._text.due_at or (is_behind and now - self._text_at >= TEXT_SECONDS):

@@ -12,6 +12,7 @@ from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, TRENDS,
 from trainers.scoring.candidates import Shop
 from trainers.scoring.lists import (
     CATEGORY_TREND,
+    POSTED_KEYWORDS,
     SHOP_TRENDS,
     WHOLE_SHOP,
     keyword_key,
@@ -20,8 +21,6 @@ from trainers.scoring.lists import (
 )
 from trainers.scoring.ranker import trend_moment
 from trainers.scoring.table import Cached, change, find
-
-_POSTED_KEYWORDS = 4
 
 
 @inner
@@ -102,7 +101,7 @@ def add_keywords(lists: Cached, item: Row, analysis: Row, emphasis: float, act: 
     """The lists of its main keywords learn of an item when it is new, and then ever more rarely."""
     whole, count = True, item.side.taken
     if count & (count - 1) == 0 or count % 64 == 0:
-        for k in range(_POSTED_KEYWORDS):
+        for k in range(POSTED_KEYWORDS):
             if count and item.keywords[k]:
                 keyword, share = item.keywords[k], item.keyword_weights[k] / item.keyword_norm
             else:

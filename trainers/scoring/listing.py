@@ -108,13 +108,13 @@ def _stages(state: State, categories: Keys) -> Iterator[Keys]:
     """No given items at first, and then those on the shelves."""
     yield NO_KEYS
     for shelves in [categories.tolist()] if len(categories) else [[EVER_TAKEN], [WHOLE_SHOP]]:
-        yield from _shelved(state, shelves)
+        yield from on_shelves(state, shelves, CANDIDATE_BUDGET, MOST_CANDIDATES)
 
 
-def _shelved(state: State, shelves: list[int]) -> Iterator[Keys]:
+def on_shelves(state: State, shelves: list[int], budget: int, at_once: int) -> Iterator[Keys]:
     """Newest items first, within the budget."""
     (slots,) = state.load(Rows(state.lists, np.array([shelf_key(shelf, 0) for shelf in shelves])))
-    most = CANDIDATE_BUDGET // LIST_LENGTH
+    most = budget // LIST_LENGTH
     pages = [
         [shelf_key(shelf, page) for page in (0, *range(full, max(0, full - most), -1))]
         for shelf, full in zip(
@@ -123,7 +123,7 @@ def _shelved(state: State, shelves: list[int]) -> Iterator[Keys]:
     ]
     # The shelves take turns, so that a large one does not use up a small one's share.
     turns = [shelf[turn] for turn in range(most + 1) for shelf in pages if turn < len(shelf)]
-    keys, step = np.array(turns[: most + len(shelves)]), MOST_CANDIDATES // LIST_LENGTH
+    keys, step = np.array(turns[: most + len(shelves)]), at_once // LIST_LENGTH
     for start in range(0, len(keys), step):
         (slots,) = state.load(Rows(state.lists, keys[start : start + step]))
         items = state.lists.rows["items"][slots].ravel()

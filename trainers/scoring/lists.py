@@ -8,6 +8,7 @@ SHOP_TRENDS = (1, 2, 3, 5)
 CATEGORY_TREND = 2
 # Two codes that no category has: every item, and every item that anyone has reviewed or bought.
 WHOLE_SHOP, EVER_TAKEN = 0, 1
+POSTED_KEYWORDS = 4  # an item is in the lists of this many of its keywords
 # Bounds the number of keyword lists, whatever the vocabulary.
 KEYWORD_BUCKETS = 1 << 17
 

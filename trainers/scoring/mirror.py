@@ -11,6 +11,9 @@ from trainers.scoring.listing import cards_of
 from trainers.scoring.state import Rows, State
 from trainers.scoring.table import Keys
 
+# A list finds its stale rows a few at a time, so it is quicker to fetch a commit's all together.
+_REFRESHED_AT_ONCE = 500
+
 _decode_stamp = msgspec.msgpack.Decoder(Stamp).decode
 _decode_entry = msgspec.msgpack.Decoder(JournalEntry).decode
 
@@ -54,8 +57,12 @@ class Mirror(State):
             for table in self.shared:
                 table.clear()
             return
-        for table, *changed in zip(self.shared, *(entry.changed for entry in entries), strict=True):
-            table.invalidate(np.frombuffer(bytearray().join(changed), np.int64))
+        stale = [
+            Rows(table, table.invalidate(np.frombuffer(bytearray().join(changed), np.int64)))
+            for table, *changed in zip(self.shared, *(entry.changed for entry in entries), strict=True)
+        ]
+        if sum(len(rows.keys) for rows in stale) <= _REFRESHED_AT_ONCE:
+            self.fetch(stale)
 
     def _missed(self, stamp: bytes | None) -> Sequence[Stamp]:
         """The commits since the last look, or none if the journal cannot tell."""

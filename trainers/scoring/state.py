@@ -33,11 +33,12 @@ class State:
     def __init__(self, store: Store, cache_rows: int, *, owner: bool) -> None:
         """Only the owner, which makes every change, can trust its cache of users and pairs."""
         self.store = store
-        self.users = Table(USER, PREFIXES["user"], b"r", volatile=not owner)
-        self.pairs = Table(PAIR, PREFIXES["user"], None, volatile=not owner)
-        self.items = Table(ITEM, PREFIXES["item"], b"r")
-        self.links = Table(LINKS, PREFIXES["item"], b"l")
-        self.lists = Table(LIST, b"l", b"r")
+        room = cache_rows + cache_rows // 4  # a batch may take a table past its bound
+        self.users = Table(USER, PREFIXES["user"], b"r", room=room if owner else 0)
+        self.pairs = Table(PAIR, PREFIXES["user"], None, room=room if owner else 0)
+        self.items = Table(ITEM, PREFIXES["item"], b"r", room)
+        self.links = Table(LINKS, PREFIXES["item"], b"l", room)
+        self.lists = Table(LIST, b"l", b"r", room)
         self.shared = (self.items, self.links, self.lists)
         self.tables = (self.users, self.pairs, *self.shared)
         self.model: Records = new_model()
@@ -59,11 +60,6 @@ class State:
         for table in self.tables:
             if table.size > (min(self._cache_rows, 512) if table.volatile else self._cache_rows):
                 table.clear()
-
-    def forget(self) -> None:
-        self.uncommitted.clear()
-        for table in self.tables:
-            table.clear()
 
     def read_model(self, also: Sequence[Cell] = ()) -> list[bytes | None]:
         """Reads the head and the model, and gives the other cells as of the same moment."""

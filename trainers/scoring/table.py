@@ -83,11 +83,14 @@ def _lacking(places: Keys, keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
 
 
 @compiled
-def _invalidate(places: Keys, keys: Keys) -> None:
+def _invalidate(places: Keys, keys: Keys) -> Keys:
+    cached, count = np.empty(len(keys), np.int64), 0
     for key in keys:
         place = _place(places, key)
-        if places[place, 0]:
-            places[place, 1] = min(places[place, 1], ~places[place, 1])
+        if places[place, 0] and places[place, 1] >= 0:
+            places[place, 1], cached[count] = ~places[place, 1], key
+            count += 1
+    return cached[:count]
 
 
 @compiled
@@ -158,28 +161,33 @@ class Table:
     A slot is good until `clear`, but `rows` is a new array whenever the table has grown.
     """
 
-    def __init__(
-        self, layout: np.dtype[Any], prefix: bytes, field: bytes | None, volatile: bool = False
-    ) -> None:
-        """Without a `field`, a row's own key names its cell. Volatile rows are fetched at every use."""
-        self.volatile = volatile
+    def __init__(self, layout: np.dtype[Any], prefix: bytes, field: bytes | None, room: int = 0) -> None:
+        """Without a `field`, a row's own key names its cell.
+
+        Address space for `room` rows is set aside, since moving them all to grow would pause an answer.
+        A table with no room is volatile: its rows are fetched at every use.
+        """
+        self.volatile = not room
         self._layout, self._prefix, self._field = layout, prefix, field
         self._wanted = np.zeros(_MOST_WANTED, np.int64)
-        self.clear()
+        self._changed = np.zeros(1, np.int64)
+        self._words = np.zeros((0, layout.itemsize // 4), np.uint32)
+        self._places = np.zeros((2 * _FIRST_CAPACITY, 2), np.int64)
+        self.size = 0
+        self._reserve(room + _FIRST_CAPACITY)
+        _copy_places(self._places[:0], self._places)  # compiles it now, and not during an answer
 
     def clear(self) -> None:
-        self.size = self._wanted[0] = 0
-        self._words = np.zeros((0, self._layout.itemsize // 4), np.uint32)
-        self._changed = np.zeros(1, np.int64)
-        self._grow(_FIRST_CAPACITY)
+        """Keeps the memory, as fresh pages are slow to get."""
+        self._places[:] = self.size = self._wanted[0] = self._changed[0] = 0
 
     def slots(self, keys: Keys) -> Keys:
         """For rows that are in the cache."""
-        return _slots(self.cached.places, keys)
+        return _slots(self._places, keys)
 
     def lacking(self, keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
         """The keys and homes of the rows that must be fetched."""
-        return (keys, homes) if self.volatile else _lacking(self.cached.places, keys, homes)
+        return (keys, homes) if self.volatile else _lacking(self._places, keys, homes)
 
     def take_wanted(self) -> Keys:
         count, self._wanted[0] = self._wanted[0], 0
@@ -192,15 +200,21 @@ class Table:
         return [self._field] * len(keys) if self._field else keys.view("V8").tolist()
 
     def put(self, keys: Keys, homes: Keys, values: Sequence[bytes | None]) -> None:
-        if self.size + len(keys) > len(self.rows):
-            self._grow(1 << (self.size + len(keys)).bit_length())
+        needed = self.size + len(keys)
+        if needed > len(self.rows):
+            self._reserve(needed + needed // 2)
+        if 2 * needed > len(self._places):
+            old, self._places = self._places, np.zeros((2 << needed.bit_length(), 2), np.int64)
+            _copy_places(old, self._places)
+            self.cached = self.cached._replace(places=self._places)
         found = [value or b"" for value in values]
         packed = np.frombuffer(b"".join(found), np.uint32)
         ends = np.array([0, *accumulate(map(len, found))])
-        self.size = _put(self.cached.places, self._words, self._headers, self.size, keys, homes, packed, ends)
+        self.size = _put(self._places, self._words, self._headers, self.size, keys, homes, packed, ends)
 
-    def invalidate(self, keys: Keys) -> None:
-        _invalidate(self.cached.places, keys)
+    def invalidate(self, keys: Keys) -> Keys:
+        """Gives those that were fresh in the cache."""
+        return _invalidate(self._places, keys)
 
     def mark_changed(self, slots: Keys) -> None:
         fresh = np.unique(slots[self._headers[slots, _DIRTY] == 0])
@@ -223,12 +237,10 @@ class Table:
         values = [whole[start:end] for start, end in pairwise(ends.tolist())]
         return self._headers[slots, _KEY], self._headers[slots, _HOME], values
 
-    def _grow(self, capacity: int) -> None:
+    def _reserve(self, capacity: int) -> None:
         words = np.zeros((capacity, self._words.shape[1]), np.uint32)
         words[: self.size] = self._words[: self.size]
         self._words, self._headers = words, words.view(np.int64)
         self._changed = np.pad(self._changed, (0, capacity + 1 - len(self._changed)))
         self.rows: Records = words.view(self._layout)[:, 0]
-        places = np.zeros((2 * capacity, 2), np.int64)
-        _copy_places(self.cached.places if self.size else places[:0], places)
-        self.cached: Cached = Cached(self.rows, places, self._wanted, self._changed)
+        self.cached: Cached = Cached(self.rows, self._places, self._wanted, self._changed)

@@ -4,6 +4,7 @@ import pytest
 
 from reviewcore.events import Item, Review
 from trainers.scoring.cells import JOURNAL_LENGTH
+from trainers.scoring.query import Filters
 from trainers.scoring.recommender import Recommender
 
 
@@ -39,3 +40,21 @@ def test_a_new_title_shows_at_once(shop):
         if title:
             shop.send([Item("a", title, time=float(time))])
         assert [listed.title for listed in shop.ask.recommend(None, 1).items] == [title]
+
+
+def test_a_preloaded_server_answers_the_same_from_fewer_reads(shop, generated):
+    asked = [event for event in generated[900:920] if isinstance(event, Review)]
+    shop.send(generated[:1000])
+    cold, warm = (Recommender(shop.store, shop.settings) for _ in range(2))
+    assert warm.sequence() == 1000
+    assert list(warm.preload())
+    loaded = warm._state.items.size
+    assert answers(warm, asked) == answers(cold, asked)
+    assert warm._state.items.size == loaded
+
+
+def test_lists_asked_together_are_those_asked_alone(shop, generated):
+    shop.send(generated[:1000])
+    asks = [(event.user, 1 + n % 7, Filters(min_stars=n % 5)) for n, event in enumerate(generated[900:920])]
+    alone = [shop.ask.recommend(user, n, filters=filters) for user, n, filters in asks]
+    assert shop.ask.recommend_many(asks) == alone

@@ -19,7 +19,11 @@ def words_of(table):
 
 @given(ROWS)
 def test_rows_come_back_as_they_were_stored(rows):
-    keys, first, second = np.array(list(rows)), Table(PAIR, b"u", None), Table(PAIR, b"u", None)
+    keys, first, second = (
+        np.array(list(rows)),
+        Table(PAIR, b"u", None, room=1),
+        Table(PAIR, b"u", None, room=1),
+    )
     first.put(keys, keys, [None] * len(keys))
     for slot, words in zip(first.slots(keys), rows.values(), strict=True):
         words_of(first)[slot, list(words)] = list(words.values())
@@ -32,7 +36,7 @@ def test_rows_come_back_as_they_were_stored(rows):
 
 
 def test_growing_keeps_slots_and_changes():
-    table, keys = Table(PAIR, b"u", None), np.arange(1, 5001)
+    table, keys = Table(PAIR, b"u", None, room=1), np.arange(1, 5001)
     table.put(keys[:10], keys[:10], [None] * 10)
     table.rows["digest"][table.slots(keys[:10])] = 7
     table.mark_changed(table.slots(keys[:10]))
