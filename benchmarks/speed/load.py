@@ -71,6 +71,5 @@ def median_ms(url: str, requests: Sequence[bytes], seconds: float = SECONDS / 3)
 def p99_ms(url: str, requests: Sequence[bytes], per_second: float, seconds: float = 3 * SECONDS) -> float:
     """At a steady rate that does not slow down for a slow server. The first third is a warm-up."""
     moments = iter((time.perf_counter() + np.arange(0.1, seconds + 1, 1 / per_second)).tolist())
-    return 1000 * float(
-        np.percentile(_run(url, requests, 4 * CONNECTIONS, seconds, lambda: next(moments)), 99)
-    )
+    latencies = _run(url, requests, 4 * CONNECTIONS, seconds, lambda: next(moments))
+    return 1000 * float(np.percentile(latencies[len(latencies) // 3 :], 99))
