@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -31,7 +32,7 @@ def compiled(function: Function) -> Function:
     stale code after an upgrade. So the cache's folder is named after all of that source.
     """
     source, chosen = Path(function.__code__.co_filename), _numba.config.CACHE_DIR
-    _numba.config.CACHE_DIR = str(Path(chosen or source.parent / "__pycache__") / _fingerprint(source))
+    _numba.config.CACHE_DIR = str(_cache_folder(source))
     try:
         return cast(Function, _numba.njit(cache=True, **_OPTIONS)(function))
     finally:
@@ -41,6 +42,17 @@ def compiled(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """For a function that only compiled code calls, and that makes no array. It compiles and runs quicker."""
     return cast(Function, _numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def is_cached(source: Path) -> bool:
+    """Whether a kernel of the file is on disk. True where that folder is read-only, as nothing tells."""
+    folder = _cache_folder(source)
+    nearest = next(parent for parent in folder.parents if parent.exists())
+    return any(folder.rglob("*.nbc")) or not os.access(nearest, os.W_OK)
+
+
+def _cache_folder(source: Path) -> Path:
+    return Path(_numba.config.CACHE_DIR or source.parent / "__pycache__").absolute() / _fingerprint(source)
 
 
 @functools.cache

@@ -46,6 +46,9 @@ def replay(
     if catalogue:
         click.echo(catalogue.summary, err=True)
 
+    from reviewstream.runtime.first_start import compile_once
+
+    compile_once()
     from streams.replay.run import replay as run
     from trainers.jobs.torch_process import has_torch
 

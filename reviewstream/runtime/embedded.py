@@ -13,6 +13,7 @@ from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
 from reviewcore.store.sqlite import SqliteStore
 from reviewstream.runtime.crew import Crew
+from reviewstream.runtime.first_start import compile_once
 from reviewstream.runtime.roles import WORKERS, Roles
 from serving.server import serve
 from streams.admin.checks import backends
@@ -27,6 +28,7 @@ def run_embedded(settings: Settings, listener: socket, crew: Crew, ready: Callab
     sys.setswitchinterval(SWITCH_SECONDS)
     with backends(settings) as (_, stored):  # refuses the folder of a service on Kafka
         Head.read(stored)  # and a later release's state
+    compile_once()
     log, store = SqliteLog(settings.data_dir / LOG_FILE), SqliteStore(settings.data_dir / STORE_FILE)
     serving = threading.Event()
 

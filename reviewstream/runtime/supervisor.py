@@ -20,6 +20,7 @@ from reviewcore.errors import ReviewstreamError
 from reviewcore.head import Head
 from reviewcore.settings import PREFIX, Settings
 from reviewstream.runtime.crew import LONGEST_BACKOFF_SECONDS, STOP_SECONDS, Crew
+from reviewstream.runtime.first_start import compile_once
 from reviewstream.runtime.roles import WORKERS
 from serving.server import url_of
 
@@ -34,6 +35,7 @@ def supervise(settings: Settings, listener: socket, crew: Crew, ready: Callable[
     with closing(open_store(settings)) as store:
         Head.read(store)
     open_log(settings).close()
+    compile_once()
     children = [_Child(role, settings, listener) for role in ("server", *WORKERS)]
     for child in children:
         crew.start(child.role, partial(child.keep_alive, crew.stop))

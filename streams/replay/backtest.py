@@ -89,7 +89,6 @@ class Backtest:
     def _run_jobs(self) -> None:
         self._archive.append(self._unarchived)
         self._unarchived.clear()
-        self._archive.compact()
         sequence = self.learner.head.checkpoint.sequence
         if sequence >= self.text.due_at:
             self.text.refresh(sequence)

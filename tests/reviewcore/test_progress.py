@@ -25,7 +25,7 @@ def store(tmp_path):
 def learn(log, store, sequence, position):
     sources = {source_of(log.identity("reviews"), 0): position}
     head = Head(Checkpoint(sequence, log.identity("analysed"), log.spans("analysed")[0].end, sources))
-    changes = Changes([], [MODEL_KEY], [HEAD_FIELD], [msgspec.msgpack.encode(head)], b"entry")
+    changes = Changes([MODEL_KEY], [HEAD_FIELD], [msgspec.msgpack.encode(head)], b"entry")
     return store.commit(store.claim(), changes).commits
 
 

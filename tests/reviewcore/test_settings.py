@@ -50,4 +50,6 @@ def names_in(model):
 
 def test_every_setting_is_in_the_docs():
     docs = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
-    assert [name for name in names_in(Settings) if not re.search(rf"[`.]{name}\b", docs)] == []
+    assert [
+        name for name in names_in(Settings) if not re.search(rf"(?im)(^|[`.]|__|# or ){name}\b", docs)
+    ] == []

@@ -52,7 +52,7 @@ def test_servers_that_are_down(shop, redis_url, free_port):
 def test_state_of_a_later_release_is_refused_untouched(shop):
     with shop.store() as store:
         head = msgspec.msgpack.encode(Head(format=99))
-        store.commit(store.claim(), Changes([], [MODEL_KEY], [HEAD_FIELD], [head]))
+        store.commit(store.claim(), Changes([MODEL_KEY], [HEAD_FIELD], [head]))
         assert "format version 99" in failure(shop, "up")
         assert list(store.cells()) == [(MODEL_KEY, HEAD_FIELD, head)]
 

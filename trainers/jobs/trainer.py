@@ -84,15 +84,7 @@ class Trainer:
 
     def _refresh_text(self, sequence: int, asked: bool) -> None:
         now, is_behind = time.time(), sequence > self._text.progress.through
-        # A flood needs the cores more than the text model needs the flood, once there are aspects.
-        is_flood, self._looked_at = sequence - self._looked_at > FLOOD_EVENTS, sequence
-        self._flood_at = now if is_flood else self._flood_at
-        if (
-            self._text.model.aspects
-            and now - self._flood_at < CALM_SECONDS
-            and now - self._text_at < TEXT_SECONDS
-            and not asked
-        ):
+        if self._waits_for_calm(sequence, now) and not asked:
             return
         last = min(self._thorough_at, self._reports[TEXT].trained_at or now)
         thorough = asked or (is_behind and now - last >= 3600 * self._settings.retrain_hours)
@@ -106,6 +98,14 @@ class Trainer:
                 else:
                     self._ended(TEXT, None)
                     self._registry.prune(TEXT, self._settings.kept_versions)
+
+    def _waits_for_calm(self, sequence: int, now: float) -> bool:
+        """Once there are aspects, a flood needs the cores more than the text model needs the flood."""
+        if sequence - self._looked_at > FLOOD_EVENTS:
+            self._flood_at = now
+        self._looked_at = sequence
+        is_flood = now - self._flood_at < CALM_SECONDS
+        return is_flood and bool(self._text.model.aspects) and now - self._text_at < TEXT_SECONDS
 
     def _train(self, head: Head, sequence: int, asked: bool) -> None:
         now = time.time()

@@ -161,6 +161,8 @@ class Table:
     A slot is good until `clear`, but `rows` is a new array whenever the table has grown.
     """
 
+    cached: Cached
+
     def __init__(self, layout: np.dtype[Any], prefix: bytes, field: bytes | None, room: int = 0) -> None:
         """Without a `field`, a row's own key names its cell.
 
@@ -243,4 +245,4 @@ class Table:
         self._words, self._headers = words, words.view(np.int64)
         self._changed = np.pad(self._changed, (0, capacity + 1 - len(self._changed)))
         self.rows: Records = words.view(self._layout)[:, 0]
-        self.cached: Cached = Cached(self.rows, self._places, self._wanted, self._changed)
+        self.cached = Cached(self.rows, self._places, self._wanted, self._changed)

@@ -1,0 +1,52 @@
+"""Compiles the kernels after an install, on two cores, so that "ready" means ready to learn."""
+
+import importlib.util
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from reviewcore.compiled import is_cached
+
+
+def compile_once() -> None:
+    """A part that fails here is compiled, or reports its failure, where it is first used."""
+    kernel = importlib.util.find_spec("trainers.online.kernel")
+    if kernel is None or kernel.origin is None or is_cached(Path(kernel.origin)):
+        return
+    print("Compiling for this machine. That is done once, and takes about half a minute.", file=sys.stderr)
+    with ExitStack() as stack:
+        children = []
+        for part in _PARTS:
+            # -P keeps the working folder, which may hold a user's own features.py, off the import path.
+            child = subprocess.Popen([sys.executable, "-P", "-m", __name__, part], stderr=subprocess.DEVNULL)
+            children.append(stack.enter_context(child))
+            stack.callback(child.kill)
+        for child in children:
+            child.wait()
+
+
+def _learning() -> None:
+    from trainers.online.learner import warm_up
+
+    warm_up()
+
+
+def _text_and_answers() -> None:
+    from features.text.model import FIRST_FIT, TextModel
+    from reviewcore.settings import Settings
+    from reviewcore.store.sqlite import SqliteStore
+    from streams.generator import generate
+    from trainers.scoring.recommender import Recommender
+
+    settings = Settings.model_construct()
+    TextModel.learned(settings.text, generate(2 * FIRST_FIT)).describe("A warm tone. But it broke.")
+    with TemporaryDirectory() as folder, closing(SqliteStore(Path(folder, "state"), durable=False)) as store:
+        Recommender(store, settings).warm_up()
+
+
+_PARTS = {"learning": _learning, "answers": _text_and_answers}
+
+if __name__ == "__main__":
+    _PARTS[sys.argv[1]]()
