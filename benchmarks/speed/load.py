@@ -12,6 +12,7 @@ import uvloop
 
 SECONDS = 6.0
 CONNECTIONS = 16
+ARRIVAL_SECONDS = 0.05
 
 
 def get(path: str, **parameters: object) -> bytes:
@@ -39,7 +40,9 @@ def _run(
     address, latencies = urlsplit(url), []
     waiting: Iterator[bytes] = cycle(requests)
 
-    async def visitor(end: float) -> None:
+    async def visitor(number: int, end: float) -> None:
+        # Connections that come all at once are accepted by one server process.
+        await asyncio.sleep(number * ARRIVAL_SECONDS / connections)
         connection = await asyncio.open_connection(address.hostname, address.port)
         while (moment := due()) < end:
             if moment > time.perf_counter():
@@ -51,7 +54,7 @@ def _run(
 
     async def visitors() -> None:
         end = time.perf_counter() + seconds
-        await asyncio.gather(*(visitor(end) for _ in range(connections)))
+        await asyncio.gather(*(visitor(number, end) for number in range(connections)))
 
     uvloop.run(visitors())
     return latencies

@@ -24,6 +24,7 @@ from streams.generator import generate
 from tests.support.service import wait_until
 
 MILLION = 1_000_000
+MERGING_SECONDS = 40
 
 
 def growth(bench: Bench) -> None:
@@ -51,6 +52,13 @@ def memory(bench: Bench) -> None:
         users = bench.size(MILLION)
         fill(shop, warmed(shop), generate(users, users=users))
         show(f"Redis for {users:,} users with one review each", bench.redis_bytes / 2**30, "GiB")
+        for moment, pause in (("at once", 0), ("after a pause", MERGING_SECONDS)):
+            time.sleep(pause)
+            show(
+                f"  archive, {moment}",
+                len([*Archive(shop.settings.data_dir).events_folder.glob("*.parquet")]),
+                "files",
+            )
 
 
 def analysers(bench: Bench) -> None:
