@@ -22,7 +22,6 @@ from trainers.evaluation.splits import Split, as_frame, final_reviews
 from trainers.towers import heads
 from trainers.towers.examples import Batches, Examples
 from trainers.towers.inputs import Lookup
-from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ratings import Ratings
 from trainers.towers.training import Budget
 
@@ -56,15 +55,15 @@ def leak(reviews):
     split, stars = Split.of(reviews, 0.8, Settings(), 0, Budget().steps)
     whole = {(review.user, review.item): review for review in reviews}
     frame = pl.concat([split.frame, as_frame([whole[review.user, review.item] for review in split.test])])
-    known, documents = len(split.frame), openings(frame["words"])
+    known = len(split.frame)
     print(f"bias: MSE {np.mean((baselines.bias(split).clip(1, 5) - stars) ** 2):.3f}")
     for kind in heads.KINDS:
         honest = neural.tower(split, kind)
         with mock.patch.object(Lookup, "see", see_own_review):
             tower = neural.trained(split, kind)
-            passages = Passages.of(documents, words_of(documents), tower.vocabulary, split.text)
+            passages = tower.passages(frame["words"], split.text)
             examples = Examples(
-                tower.lookup(Ratings(frame, tower.mean, known, False)), passages, known, False
+                tower.lookup(Ratings(frame, tower.norms, known, False)), passages, known, False
             )
             with torch.no_grad():
                 batch = Batches(examples, tower.network, np.random.default_rng(0)).of(

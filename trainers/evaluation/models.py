@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from reviewcore.errors import BadInput
 from trainers.evaluation import baselines, neural, stacking
+from trainers.evaluation.context import context
 from trainers.evaluation.hybrid_svd import hybrid_svd
 from trainers.evaluation.splits import Split, Stars
 
@@ -23,6 +24,7 @@ class Model(NamedTuple):
 MODELS = {
     "blend": Model(stacking.blend),
     **{kind: Model(partial(neural.tower, kind=kind), "torch") for kind in neural.ABLATIONS},
+    "context": Model(context),
     "online": Model(stacking.online),
     "hybrid-svd": Model(hybrid_svd),
     **{

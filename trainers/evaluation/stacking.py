@@ -1,17 +1,20 @@
-"""The model `blend`: a weighted mean of the service's online blend, the towers and the bias model."""
+"""The model `blend`: a weighted mean of the service's online blend, the towers and `context`."""
 
 from importlib.util import find_spec
 
 import numpy as np
 from scipy.optimize import nnls
 
-from trainers.evaluation import baselines, neural
+from trainers.evaluation import neural
+from trainers.evaluation.context import context
 from trainers.evaluation.splits import Split, Stars
 from trainers.towers.heads import KINDS
 
 DEVELOPMENT_SHARE = 0.15
-# The members mostly agree, so a small development part says little: weights are drawn towards equal.
-EVENNESS = 20.0
+# The members mostly agree, so a small development part says little: weights are drawn towards these.
+# `context` has most, as it knows all that the towers' bias terms do.
+CONTEXT_WEIGHT, ONLINE_WEIGHT, TOWER_WEIGHT = 0.75, 0.15, 0.05
+FIRMNESS = 20.0
 
 
 def blend(split: Split) -> Stars:
@@ -22,10 +25,11 @@ def blend(split: Split) -> Stars:
     def opinions(part: Split) -> Stars:
         # A text model learned afresh would number its aspects differently.
         members = [neural.answers(tower, part, inner.text) for tower in towers]
-        members += [online(part), baselines.bias(part)]
+        members += [context(part), online(part)]
         return np.column_stack(members).clip(1, 5)
 
-    return opinions(split) @ mixture(opinions(inner), stars)
+    usual = np.array([*[TOWER_WEIGHT] * len(towers), CONTEXT_WEIGHT, ONLINE_WEIGHT])
+    return opinions(split) @ mixture(opinions(inner), stars, usual / usual.sum())
 
 
 def online(split: Split) -> Stars:
@@ -38,10 +42,10 @@ def online(split: Split) -> Stars:
     return np.asarray(expected[len(rated) :] + level, np.float64)
 
 
-def mixture(opinions: Stars, stars: Stars) -> Stars:
-    """Weights that are not negative and add up to 1, with the least penalised squared error."""
+def mixture(opinions: Stars, stars: Stars, usual: Stars) -> Stars:
+    """Weights that are not negative and add up to 1, with the least squared error that stay near `usual`."""
     count = opinions.shape[1]
-    errors = np.vstack([opinions - stars[:, None], EVENNESS**0.5 * np.eye(count)])
+    errors = np.vstack([opinions - stars[:, None], FIRMNESS**0.5 * (np.eye(count) - usual[:, None])])
     # Asking for a sum of 1 in one more row gives a multiple of the constrained solution.
     weights, _ = nnls(np.vstack([errors, np.ones(count)]), np.append(np.zeros(len(errors)), 1))
     return np.asarray(weights / weights.sum())

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from trainers.towers.bias import HIDDEN_SHARE
-from trainers.towers.examples import BATCH, Batches, Examples
+from trainers.towers.examples import BATCH, HIDDEN_SHARE, Batches, Examples
 from trainers.towers.history import Floats, Rows
 from trainers.towers.network import Network
 from trainers.towers.validation import Best

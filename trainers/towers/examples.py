@@ -1,18 +1,22 @@
 """The pairs that a tower trains on, in batches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from trainers.towers import heads
-from trainers.towers.history import SIDES, Floats, Rows, Sight
+from trainers.towers.bias import Inputs
+from trainers.towers.history import NONE, SIDES, Floats, Rows, Sight
 from trainers.towers.inputs import Lookup, Seen, Wanted, read
 from trainers.towers.network import Network, View
 from trainers.towers.passages import Passages
 
 BATCH = 256
+# This share of each side is hidden in training, so that a missing encoding gets a sound answer.
+HIDDEN_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,13 @@ class Examples:
 
     def statistics(self, seen: Seen) -> Floats:
         return seen.with_summaries(self.passages, seen.document + 1)
+
+    def bias_inputs(self, rows: Rows, shown: NDArray[np.bool_] | bool = True) -> list[Inputs]:
+        """`shown` is [side, row]."""
+        plain, sight = replace(self.lookup, clusters=None), Sight.of_pairs(rows, self.known, self.causal)
+        owners = np.where(shown, [plain.ratings.histories[side].owners[rows] for side in SIDES], NONE)
+        seen = [plain.see(side, each, sight) for side, each in zip(SIDES, owners, strict=True)]
+        return [Inputs(self.statistics(part), part.words(self.passages)) for part in seen]
 
 
 @dataclass(frozen=True)

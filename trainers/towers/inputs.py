@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from trainers.towers.heads import POOL
 from trainers.towers.history import NONE, OTHER, Floats, Rows, Side, Sight
 from trainers.towers.network import Network, Texts, View
-from trainers.towers.passages import Passages
+from trainers.towers.passages import SHRINKAGE, Passages
 from trainers.towers.ratings import Ratings
 from trainers.towers.trifactor import Clusters
 
@@ -29,7 +31,15 @@ class Seen:
     def with_summaries(self, passages: Passages, rows: Rows) -> Floats:
         """The bias term's inputs. `rows` are those of the document in `passages`."""
         summed = passages.summaries[rows].sum(1)
-        return np.hstack([self.statistics, summed / (summed[:, :1] + 2)]).astype(np.float32)
+        return np.hstack([self.statistics, summed / (summed[:, :1] + SHRINKAGE)]).astype(np.float32)
+
+    def words(self, passages: Passages) -> LinearOperator:
+        """Each document's bag of words, averaged as its summaries are. `passages` has the whole frame."""
+        rows = self.document + 1
+        shares = np.repeat(1 / (passages.summaries[rows, 0].sum(1) + SHRINKAGE), rows.shape[1])
+        starts, shape = np.arange(0, rows.size + 1, rows.shape[1]), (len(rows), len(passages.summaries))
+        documents = sparse.csr_array((shares, rows.ravel(), starts), shape)
+        return aslinearoperator(documents) @ aslinearoperator(passages.bags)
 
 
 @dataclass(frozen=True)

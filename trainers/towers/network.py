@@ -76,6 +76,7 @@ class Network(nn.Module, ABC):
     width: int  # of an encoding
     intercept: Tensor
     bias_weights: Tensor
+    word_weights: Tensor
 
     def __init__(self, settings: TowerSettings, words: int, dimensions: int, aspects: int) -> None:
         super().__init__()
@@ -84,6 +85,7 @@ class Network(nn.Module, ABC):
         self.dropout = nn.Dropout(DROPOUT)
         self.register_buffer("intercept", torch.zeros(1))
         self.register_buffer("bias_weights", torch.zeros(2, STATISTICS + SUMMARY))
+        self.register_buffer("word_weights", torch.zeros(2, words + 1))
         self.pretrains = False
 
     def bias(self, side: int, view: View) -> Tensor:

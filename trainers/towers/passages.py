@@ -7,6 +7,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.preprocessing import normalize
 
 from features.text.model import TextModel
 from features.text.tokens import scans
@@ -15,7 +17,8 @@ from trainers.towers.history import Floats, Rows
 CHARACTERS = 1_500
 SENTENCES = 6
 SENTENCE_WORDS = 12
-SUMMARY = 4
+SUMMARY = 6
+SHRINKAGE = 4  # a document's summaries and words are averaged as though this many blank reviews came too
 
 
 def openings(reviews: pl.Series) -> list[str]:
@@ -33,7 +36,7 @@ def words_of(documents: Sequence[str]) -> pl.DataFrame:
             "sentence": sentence - scan.first_sentences[document],
             "word": pl.Series(scan.words(), dtype=pl.String),
         }
-        parts.append(pl.DataFrame(columns).filter(pl.col("sentence") < SENTENCES))
+        parts.append(pl.DataFrame(columns))
     return pl.concat(parts)
 
 
@@ -44,7 +47,8 @@ class Passages:
     tokens: NDArray[np.int16]  # [row, sentence, word], 0 after a sentence's end
     aspects: NDArray[np.int8]  # [row, sentence]
     intensities: Floats  # [row, sentence]
-    summaries: Floats  # [row, (written, learned sentiment, lexicon's sentiment, length)]
+    summaries: Floats  # [row, (written, learned sentiment, lexicon's sentiment, length, each side's words)]
+    bags: sparse.csr_array  # [row, token]: TF-IDF
 
     @classmethod
     def of(
@@ -53,6 +57,8 @@ class Passages:
         rows = len(documents) + 1
         numbered = pl.DataFrame({"word": vocabulary}, {"word": pl.String}).with_row_index("token", 1)
         known = words.join(numbered, on="word", maintain_order="left")
+        bags = _bags(known["document"].to_numpy() + 1, known["token"].to_numpy(), (rows, len(vocabulary) + 1))
+        known = known.filter(pl.col("sentence") < SENTENCES)
         slot = ((known["document"] + 1) * SENTENCES + known["sentence"]).to_numpy()
         place = _places(slot)
         early = place < SENTENCE_WORDS
@@ -69,8 +75,20 @@ class Passages:
 
         count = np.bincount(row, minlength=rows)
         means = [np.bincount(row, values, rows) / (count + 1) for values in (found["sentiment"], intensity)]
-        summaries = np.column_stack([count > 0, *means, np.log1p(count) / 4]).astype(np.float32)
-        return cls(tokens, aspects, intensities, summaries)
+        summaries = np.column_stack([count > 0, *means, np.log1p(count) / 4, np.zeros((rows, 2))])
+        return cls(tokens, aspects, intensities, summaries.astype(np.float32), bags)
+
+    def weigh_words(self, weights: Floats) -> Self:
+        """Fills the last two summaries, in place, from the bias terms' weights for each side and token."""
+        self.summaries[:, -2:] = self.bags @ weights.T
+        return self
+
+
+def _bags(rows: Rows, tokens: Rows, shape: tuple[int, int]) -> sparse.csr_array:
+    counts = sparse.csr_array((np.ones(len(rows)), (rows.astype(np.int32), tokens.astype(np.int32))), shape)
+    # Tokens are numbered from the commonest, so by Zipf's law this is their inverse document frequency.
+    counts.data = (1 + np.log(counts.data)) * np.log(counts.indices + 2)
+    return sparse.csr_array(normalize(counts))
 
 
 def _places(groups: Rows) -> Rows:

@@ -19,7 +19,7 @@ from trainers.towers.inputs import Lookup, Seen, Wanted, read
 from trainers.towers.network import Network, torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
-from trainers.towers.ratings import Ratings
+from trainers.towers.ratings import Norms, Ratings
 from trainers.towers.trifactor import Clusters
 
 FORMAT = 1
@@ -33,7 +33,7 @@ class Tower:
     settings: TowerSettings
     vocabulary: list[str]
     aspects: int
-    mean: float
+    norms: Norms
     causal: bool
     metrics: dict[str, Any]
 
@@ -63,7 +63,7 @@ class Tower:
             "settings": self.settings.model_dump(mode="json", exclude={"glove"}),
             "vocabulary": self.vocabulary,
             "aspects": self.aspects,
-            "mean": self.mean,
+            "norms": self.norms._asdict(),
             "causal": self.causal,
             "metrics": self.metrics,
         }
@@ -76,8 +76,8 @@ class Tower:
             dimensions = tensors["vectors.weight"].shape[1]
             network = NETWORKS[kind](settings, len(vocabulary), dimensions, details["aspects"])
             network.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
-            rest = [details[key] for key in ("aspects", "mean", "causal", "metrics")]
-        except (KeyError, ValueError, RuntimeError) as error:
+            rest = details["aspects"], Norms(**details["norms"]), details["causal"], details["metrics"]
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise DamagedModel(f"the {kind} model's parts do not fit: {str(error).splitlines()[0]}") from None
         return cls(network.eval(), settings, vocabulary, *rest)
 
@@ -86,6 +86,11 @@ class Tower:
         if neighbours and isinstance(self.network, Ranm):
             clusters = Clusters(ratings, self.network.bases.cpu().numpy())
         return Lookup(ratings, clusters, self.settings.document_reviews)
+
+    def passages(self, reviews: pl.Series, text: TextModel) -> Passages:
+        documents = openings(reviews)
+        passages = Passages.of(documents, words_of(documents), self.vocabulary, text)
+        return passages.weigh_words(self.network.word_weights.cpu().numpy())
 
     @torch.no_grad()
     @torch_threads(1)
@@ -96,7 +101,7 @@ class Tower:
         reviews = one_a_pair(reviews)
         if reviews.is_empty() or not len(ids):
             return np.zeros((len(ids), self.network.width), np.float16)
-        ratings = Ratings(reviews, self.mean, len(reviews), self.causal)
+        ratings = Ratings(reviews, self.norms, len(reviews), self.causal)
         lookup = self.lookup(ratings, neighbours=self.trusted)
         everyone = ratings.histories[side].find(pl.Series(ids, dtype=pl.String))
         encodings = []
@@ -109,8 +114,7 @@ class Tower:
 
     def _encoded(self, side: int, seen: Seen, words: pl.Series, text: TextModel) -> torch.Tensor:
         network, wanted = self.network, Wanted([seen], len(words))
-        documents = openings(words.gather(wanted.reviews[1:]))
-        passages = Passages.of(documents, words_of(documents if self.trusted else []), self.vocabulary, text)
+        passages = self.passages(words.gather(wanted.reviews[1:]), text)
         view = wanted.view(seen, seen.with_summaries(passages, wanted.places(seen.document)), network)
         if not self.trusted:  # the head would multiply all the rest by 0
             return torch.nn.functional.pad(network.bias(side, view), (0, network.width - 1))

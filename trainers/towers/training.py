@@ -15,13 +15,13 @@ from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
 from trainers.towers.bias import fit_bias
 from trainers.towers.descent import Budget, descend
-from trainers.towers.examples import Examples
+from trainers.towers.examples import HIDDEN_SHARE, Examples
 from trainers.towers.heads import to_stars
 from trainers.towers.history import SIDES, Floats, Sight
 from trainers.towers.network import torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
-from trainers.towers.ratings import Ratings
+from trainers.towers.ratings import Norms, Ratings
 from trainers.towers.tower import NETWORKS, Tower, one_a_pair
 from trainers.towers.trifactor import learn_bases
 from trainers.towers.vocabulary import common_words, first_vectors, with_known
@@ -31,7 +31,8 @@ __all__ = ["LEAST_RATED", "Budget", "Tower", "train"]
 LEAST_RATED = 10
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION = 2_000
-REFITTED = ("intercept", "bias_weights", "bases", "feature_words")  # a warm start does not inherit these
+# A warm start does not inherit these.
+REFITTED = ("intercept", "bias_weights", "word_weights", "bases", "feature_words")
 
 
 def train(
@@ -54,7 +55,7 @@ def train(
     with threadpool_limits(budget.threads), torch_threads(budget.threads), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         tower, examples = prepare(kind, reviews, text, settings, causal, rng)
-        scores, metrics = _fit_bias_terms(tower, examples)
+        scores, metrics = _fit_bias_terms(tower, examples, rng)
         warm = _inherited(previous, tower) if previous else {}
         tower.network.to("cuda" if budget.seconds is not None and torch.cuda.is_available() else "cpu")
         metrics |= descend(
@@ -80,8 +81,8 @@ def prepare(
 ) -> tuple[Tower, Examples]:
     """An untrained tower and its examples. Nothing in the tower comes from the validation reviews."""
     reviews, known = _arranged(one_a_pair(reviews).tail(settings.most_reviews), causal, rng)
-    mean = float(reviews["rating"].head(known).drop_nulls().to_numpy().mean())
-    ratings = Ratings(reviews, mean, known, causal)
+    norms = Norms.of(reviews["rating"].head(known))
+    ratings = Ratings(reviews, norms, known, causal)
     documents = openings(reviews["words"])
     words = words_of(documents)
     vocabulary = common_words(words.filter(pl.col("document") < known), reviews["user"])
@@ -96,7 +97,7 @@ def prepare(
     if isinstance(network, Adlrp):
         for row, aspect in zip(network.feature_words, text.aspects, strict=False):
             row[1:] = torch.as_tensor(np.isin(vocabulary, aspect.words))
-    tower = Tower(network, settings, vocabulary, aspects, mean, causal, {})
+    tower = Tower(network, settings, vocabulary, aspects, norms, causal, {})
     return tower, Examples(tower.lookup(ratings), passages, known, causal)
 
 
@@ -115,24 +116,32 @@ def _arranged(reviews: pl.DataFrame, causal: bool, rng: np.random.Generator) -> 
     return reviews[np.argsort(held_out, kind="stable")], len(reviews) - count
 
 
-def _fit_bias_terms(tower: Tower, examples: Examples) -> tuple[Floats, dict[str, float]]:
+def _fit_bias_terms(
+    tower: Tower, examples: Examples, rng: np.random.Generator
+) -> tuple[Floats, dict[str, float]]:
     """Gives their scores for the validation pairs, and their error beside a plain bias model's."""
-    plain = dataclasses.replace(examples, lookup=dataclasses.replace(examples.lookup, clusters=None))
     training, validation = examples.rated(validation=False), examples.rated(validation=True)
-    users, items = map(plain.statistics, plain.see(training))
-    intercept, weights = fit_bias(users, items, examples.stars(training))
+    shown = rng.random((2, len(training))) > HIDDEN_SHARE
+    inputs = examples.bias_inputs(training, shown)
+    terms = fit_bias(inputs, examples.stars(training))
+    intercept, stretch = terms.as_heads_score(inputs)
+    scores = intercept + stretch * terms.scores(examples.bias_inputs(validation))
+
+    weights, word_weights = stretch * np.array(terms.weights), stretch * np.array(terms.word_weights)
+    # From here on, each side's words reach it as one of the summaries.
+    weights[:, -2:] = np.eye(2)
+    examples.passages.weigh_words(word_weights)
     tower.network.intercept.fill_(intercept)
     tower.network.bias_weights.copy_(torch.as_tensor(weights))
+    tower.network.word_weights.copy_(torch.as_tensor(word_weights))
 
-    users, items = map(plain.statistics, plain.see(validation))
-    scores = intercept + users @ weights[0] + items @ weights[1]
     ratings, sight = examples.lookup.ratings, Sight.of_pairs(validation, examples.known, examples.causal)
     leans = [ratings.lean(side, ratings.histories[side].owners[validation], sight) for side in SIDES]
     stars = examples.stars(validation)
     return scores, {
         "training_pairs": len(training),
         "validation_pairs": len(validation),
-        "bias_mse": float(np.mean((np.clip(tower.mean + leans[0] + leans[1], 1, 5) - stars) ** 2)),
+        "bias_mse": float(np.mean((np.clip(tower.norms.mean + leans[0] + leans[1], 1, 5) - stars) ** 2)),
         "bias_terms_mse": float(np.mean((to_stars(np, scores) - stars) ** 2)),
     }
 

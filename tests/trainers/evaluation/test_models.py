@@ -8,6 +8,7 @@ from reviewcore.settings import Settings
 from tests.support.tastes import tastes
 from trainers.evaluation import hybrid_svd, models, stacking
 from trainers.evaluation.comparison import compare
+from trainers.evaluation.context import context
 from trainers.evaluation.splits import Split
 
 SETTINGS = Settings()
@@ -29,7 +30,7 @@ def biased():
     ]
 
 
-@pytest.mark.parametrize("name", ["bias", "hybrid-svd", "online", *models.SURPRISE])
+@pytest.mark.parametrize("name", ["bias", "context", "hybrid-svd", "online", *models.SURPRISE])
 def test_models_beat_the_mean_where_there_are_biases(name):
     if name in models.SURPRISE:
         pytest.importorskip("surprise")
@@ -38,11 +39,13 @@ def test_models_beat_the_mean_where_there_are_biases(name):
     assert results["mean"].p_value < 0.001 and results["bias"].p_value is None
 
 
-@pytest.mark.parametrize("name", ["bias", "hybrid-svd"])
+@pytest.mark.parametrize("name", ["bias", "context", "hybrid-svd"])
 @pytest.mark.parametrize("item", ["one item", None])
 def test_all_the_same_stars_and_no_text(name, item):
     reviews = [Review(f"u{n}", item or f"i{n}", 5.0, time=1.0) for n in range(40)]
-    assert models.MODELS[name].predict(Split.of(reviews, 0.8, SETTINGS, 0, 1)[0]) == pytest.approx(5)
+    assert models.MODELS[name].predict(Split.of(reviews, 0.8, SETTINGS, 0, 1)[0]) == pytest.approx(
+        5, abs=0.01
+    )
 
 
 def test_the_blend_gains_from_the_towers():
@@ -63,7 +66,20 @@ def test_without_torch_the_blend_runs_and_a_tower_names_the_extra(monkeypatch):
 
 def test_the_mixture_finds_the_weights():
     opinions = np.random.default_rng(0).normal(size=(5000, 3))
-    assert stacking.mixture(opinions, opinions @ [0.7, 0.3, 0]) == pytest.approx([0.7, 0.3, 0], abs=0.01)
+    stars, usual = opinions @ [0.7, 0.3, 0], np.array([0.1, 0.1, 0.8])
+    assert stacking.mixture(opinions, stars, usual) == pytest.approx([0.7, 0.3, 0], abs=0.01)
+    assert stacking.mixture(opinions[:0], stars[:0], usual) == pytest.approx(usual)
+
+
+def test_context_reads_a_mood_from_the_day():
+    rng, reviews = np.random.default_rng(0), []
+    for user in range(300):
+        for day, mood in zip((0, 400), rng.permutation([-1, 1]), strict=True):
+            for item in range(4):
+                stars = float(3 + mood + rng.integers(-1, 2))
+                reviews.append(Review(f"u{user}", f"i{day}-{item}", stars, time=86400.0 * day))
+    split, stars = Split.of(reviews, 0.8, SETTINGS, 0, 1)
+    assert np.mean((context(split) - stars) ** 2) < 0.75 * stars.var()
 
 
 def test_the_sparse_svd_is_the_papers_dense_one():

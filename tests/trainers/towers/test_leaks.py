@@ -7,7 +7,6 @@ import torch
 
 from reviewcore.settings.towers import TowerSettings
 from trainers.towers.examples import Batches, Examples
-from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ratings import Ratings
 from trainers.towers.training import prepare
 
@@ -15,9 +14,8 @@ ROW = pl.int_range(pl.len())
 
 
 def encodings(tower, reviews, text, row, causal):
-    documents = openings(reviews["words"])
-    passages = Passages.of(documents, words_of(documents), tower.vocabulary, text)
-    lookup = tower.lookup(Ratings(reviews, tower.mean, len(reviews), causal))
+    passages = tower.passages(reviews["words"], text)
+    lookup = tower.lookup(Ratings(reviews, tower.norms, len(reviews), causal))
     batches = Batches(
         Examples(lookup, passages, len(reviews), causal), tower.network, np.random.default_rng(0)
     )

@@ -5,7 +5,7 @@ import pytest
 from reviewcore.errors import NewerFormat
 from reviewcore.registry import DamagedModel, Registry
 from trainers.towers.history import Sight
-from trainers.towers.ratings import Ratings
+from trainers.towers.ratings import Norms, Ratings
 from trainers.towers.tower import Tower
 
 
@@ -52,7 +52,7 @@ def test_the_archives_statistics_reach_past_the_window(reviews):
     )
 
     def leans(frame):
-        ratings, rows = Ratings(frame, 3.0, len(frame), True), np.arange(len(frame))[-100:]
+        ratings, rows = Ratings(frame, Norms(3.0, 0.1, 0.4), len(frame), True), np.arange(len(frame))[-100:]
         owners = ratings.histories["item"].owners[rows]
         sights = Sight(rows, rows), Sight(np.full(100, len(frame)), np.full(100, -1))
         return [ratings.lean("item", owners, sight) for sight in sights]

@@ -52,7 +52,7 @@ def test_a_budget_of_steps_repeats_exactly(kind, reviews, text):
         for seed in (1, 1, 2)
     )
     assert first.details == again.details != other.details
-    assert first.metrics["best_step"] == 12
+    assert first.metrics["steps"] == 12
     assert all(np.array_equal(tensor, again.tensors[name]) for name, tensor in first.tensors.items())
 
 
@@ -74,6 +74,19 @@ def test_with_no_time_the_bias_terms_serve(kind, reviews, text):
     tower = train(kind, moody, text, SETTINGS, budget=Budget(1000, 0.0), causal=True)
     assert tower.metrics["steps"] == 0
     assert np.mean((answers(tower, moody, moody, text) - moody["rating"].to_numpy()) ** 2) < 0.2
+
+
+def test_the_bias_terms_hear_a_temper_in_words_that_have_no_sentiment(kind, text):
+    """Each user has one earlier review, without stars."""
+    rng, rows = np.random.default_rng(0), []
+    for user in range(600):
+        rows.append((f"u{user}", "first", None, f"I use it for {['studio', 'garage'][user % 2]} work."))
+        rows.append((f"u{user}", "second", float(2 + 2 * (user % 2) + rng.integers(-1, 2)), ""))
+    frame = pl.DataFrame(rows, ["user", "item", "rating", "words"], orient="row")
+    tower = train(kind, frame.head(1000), text, SETTINGS, budget=Budget(0), causal=True)
+    later = frame.tail(200).drop_nulls("rating")
+    stars = answers(tower, later, frame.filter(item="first"), text)
+    assert np.mean((stars - later["rating"].to_numpy()) ** 2) < 0.75 * later["rating"].var()
 
 
 def test_only_the_latest_reviews_are_trained_on(reviews, text):
