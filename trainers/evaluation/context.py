@@ -4,31 +4,34 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 
+from features.text.model import TextModel
+from features.text.terms import SLOTS, terms_of
+from features.text.tokens import scans
 from reviewcore.rows import DAY
 from trainers.evaluation.splits import Split, Stars
 from trainers.towers.bias import Inputs, fit_bias
 from trainers.towers.history import SIDES, Floats, History, Rows, Side, Sight
-from trainers.towers.passages import SHRINKAGE, Passages, openings, words_of
+from trainers.towers.passages import SHRINKAGE
 from trainers.towers.ratings import HEAVY, LIGHT, PLAIN, Norms, Ratings
-from trainers.towers.vocabulary import common_words
 
 # Stars given within one such span of days are more alike than the owner's others.
 SPANS: dict[Side, tuple[int, ...]] = {"user": (1, 180), "item": (180, 720)}
 FOLDS = 5
+LEAST_USES, MOST_SHARE = 3, 0.1  # of reviews that have a term
+PAIR_WEIGHT = 1.3  # pairs of words show a writer's habits better than single ones
 
 
 def context(split: Split) -> Stars:
     """Each training review is predicted from all the others, just as a test pair is from them all."""
     known, reviews = len(split.frame), pl.concat([split.frame, split.asked])
     ratings = Ratings(reviews, Norms.of(reviews["rating"]), known, causal=False)
-    documents = openings(reviews["words"])
-    words = words_of(documents)
-    passages = Passages.of(documents, words, common_words(words, reviews["user"]), split.text)
-    bags, days = passages.bags[1:], reviews["time"].fill_null(0).to_numpy() / DAY
-    is_written, sentiment = passages.summaries[1:, 0] > 0, passages.summaries[1:, 1]
+    documents, days = reviews["words"].to_list(), reviews["time"].fill_null(0).to_numpy() / DAY
+    bags, analysis = _bags(documents, split.text), split.text.analyse(documents)
+    is_written, sentiment = analysis["stars"] > 0, analysis["sentiment"]
     tones = np.column_stack([sentiment - sentiment.sum() / max(is_written.sum(), 1), _delight(bags, ratings)])
 
     def inputs(side: Side, rows: Rows) -> Inputs:
@@ -50,12 +53,28 @@ def context(split: Split) -> Stars:
     return np.asarray(terms.expected(terms.scores([inputs(side, asked) for side in SIDES])), np.float64)
 
 
+def _bags(documents: list[str], text: TextModel) -> sparse.csr_array:
+    """TF-IDF of each document's words, beside that of its pairs of words."""
+    parts, blocks = [], []
+    for part, scan in scans(documents):
+        slots, shape = terms_of(scan, text.lexicon.read(scan)).slots, (part.stop - part.start, SLOTS)
+        parts.append([sparse.csr_array((np.ones(len(each)), (scan.owners, each)), shape) for each in slots.T])
+    for pieces, weight in zip(zip(*parts, strict=True), (1, PAIR_WEIGHT), strict=True):
+        counts = sparse.vstack(pieces, "csr")
+        uses = np.bincount(counts.indices, minlength=SLOTS)
+        counts = counts[:, (uses >= LEAST_USES) & (uses <= MOST_SHARE * len(documents))]
+        blocks.append(
+            weight * TfidfTransformer(sublinear_tf=True).fit_transform(counts) if counts.nnz else counts
+        )
+    return sparse.csr_array(sparse.hstack(blocks))
+
+
 def _delight(bags: sparse.csr_array, ratings: Ratings) -> Floats:
     """How much more than usual each review reads like five stars, to a model that has not seen it."""
     rows, delight = np.flatnonzero(ratings.rated & (bags.sum(1) > 0)), np.zeros(len(ratings.stars))
     if len(rows) >= FOLDS:
         top, folds = ratings.stars[rows] == 5, KFold(FOLDS, shuffle=True, random_state=0)
-        delight[rows] = cross_val_predict(Ridge(), bags[rows], top - top.mean(), cv=folds)
+        delight[rows] = cross_val_predict(Ridge(2.0, tol=0.01), bags[rows], top - top.mean(), cv=folds)
     return delight
 
 

@@ -17,7 +17,7 @@ from trainers.towers.history import Floats
 from trainers.towers.ratings import COUNTS
 
 # What each weight is expected to be, at most. A statistic's is for one standard deviation of it.
-MEAN_PRIOR, STATISTIC_PRIOR, WORD_PRIOR = 0.18, 0.022, 1.1
+MEAN_PRIOR, STATISTIC_PRIOR, WORD_PRIOR = 0.13, 0.022, 1.1
 # The top threshold splits the stars most evenly, and the others mostly repeat one another.
 THRESHOLD_WEIGHTS = np.array([0.5, 0.5, 0.5, 1.0])
 MOST_ROUNDS = 60
