@@ -14,7 +14,7 @@ from trainers.scoring.ranker import features_in_use
 # Every liked item is a lesson at first. Later a share of them is, chosen by hash.
 _FULL_LESSONS = 4000.0
 _LEAST_SHARE = 0.02
-_FIRST_VARIANCE = 0.15
+_FIRST_VARIANCE = 0.05
 _DRIFT = 2e-5
 
 
@@ -39,7 +39,9 @@ def learn_ranker(model: Row, memory: Row, work: Row, item: int, spare: Floats) -
         candidate = work.candidates[n]
         if candidate.item == item:
             taken = n
-        shares[n] = 0.0 if candidate.doubtful and n != taken else max(candidate.share, 1e-20)
+        # A repeat of the latest item is never a lesson, so that item must not count as passed over.
+        is_out = (candidate.doubtful and n != taken) or candidate.item == model.last_taken
+        shares[n] = 0.0 if is_out else max(candidate.share, 1e-20)
         total += shares[n]
     if taken < 0:
         return

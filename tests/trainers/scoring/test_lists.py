@@ -143,6 +143,14 @@ def test_an_item_that_everyone_hates_is_not_recommended(two_crowds):
     assert not any("fire" in two_crowds.top(user, 30) for user in (None, "u0", "u1"))
 
 
+def test_the_latest_item_is_not_punished_for_runs_that_teach_nothing(shop):
+    shares = 0.6 ** np.arange(12)
+    items = np.random.default_rng(0).choice(12, 3000, p=shares / shares.sum())
+    shop.send([review(f"u{n}", f"i{item}", time=START + n * DAY) for n, item in enumerate([*items, 0])])
+    assert shop.top(None)[0] == "i0"
+    assert shop.ask.recommend(None, 1).items[0].score > 0.3
+
+
 def test_a_file_sorted_by_item_does_not_teach_that_the_last_item_comes_next(shop):
     counts = [*np.random.default_rng(0).integers(5, 30, 150).tolist(), 200, *[8] * 40]
     items = [f"i{item}" for item, count in enumerate(counts) for _ in range(count)]
