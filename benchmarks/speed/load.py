@@ -1,10 +1,11 @@
 """A small HTTP load generator for loopback. It must cost far less than the server that it measures."""
 
 import asyncio
+import gc
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import cycle
+from itertools import count, cycle
 from urllib.parse import urlencode, urlsplit
 
 import numpy as np
@@ -56,7 +57,10 @@ def _run(
         end = time.perf_counter() + seconds
         await asyncio.gather(*(visitor(number, end) for number in range(connections)))
 
+    gc.collect()
+    gc.freeze()  # or this process's own pauses would count against the server
     uvloop.run(visitors())
+    gc.unfreeze()
     return latencies
 
 
@@ -73,6 +77,9 @@ def median_ms(url: str, requests: Sequence[bytes], seconds: float = SECONDS / 3)
 
 def p99_ms(url: str, requests: Sequence[bytes], per_second: float, seconds: float = 3 * SECONDS) -> float:
     """At a steady rate that does not slow down for a slow server. The first third is a warm-up."""
-    moments = iter((time.perf_counter() + np.arange(0.1, seconds + 1, 1 / per_second)).tolist())
-    latencies = _run(url, requests, 4 * CONNECTIONS, seconds, lambda: next(moments))
+
+    def moments() -> Iterator[float]:
+        yield from count(time.perf_counter() + 2 * ARRIVAL_SECONDS, 1 / per_second)
+
+    latencies = _run(url, requests, 4 * CONNECTIONS, seconds, moments().__next__)
     return 1000 * float(np.percentile(latencies[len(latencies) // 3 :], 99))

@@ -16,8 +16,8 @@ from reviewstream.runtime.crew import Crew
 from reviewstream.runtime.roles import Roles
 
 Ready = Callable[[str], None]
-# On one machine, a request goes before a batch of reviews.
-WORKER_NICENESS = 8
+# On one machine, a request goes before a batch of reviews. At 19, a busy machine would starve the workers.
+WORKER_NICENESS = 14
 
 
 def run_server(settings: Settings, listener: socket.socket, crew: Crew, ready: Ready) -> None:

@@ -22,7 +22,9 @@ from streams.workers.inbox import Delivery, Inbox
 COMMIT_SECONDS = 1.0
 REST_SECONDS = 0.01
 LEAVE_SECONDS = 3.0
-GATHER_BYTES, GATHER_MS, IDLE_MS = 64 * 1024, 30, 500
+GATHER_BYTES, IDLE_MS = 64 * 1024, 500
+# A fetch is held for this many times what the last few took to handle, within these bounds.
+GATHER_FACTOR, LEAST_GATHER_MS, MOST_GATHER_MS = 4, 5, 80
 FETCH_BYTES = {"analyser": 1024 * 1024, "learner": 4 * 1024 * 1024}
 
 
@@ -61,17 +63,18 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
             await asyncio.sleep(COMMIT_SECONDS)
             return {}
         if inbox.topic == "reviews":
-            self._gather(consumer, busy=any(fetched.values()))
+            self._gather(consumer, inbox, busy=any(fetched.values()))
         return {place: [self._as_one(place, records)] for place, records in fetched.items() if records}
 
-    def _gather(self, consumer: Any, busy: bool) -> None:
+    def _gather(self, consumer: Any, inbox: Inbox, busy: bool) -> None:
         """While reviews keep coming, the broker holds each fetch for a moment.
 
-        A batch costs every role about the same, whether it has one review or ten.
+        A batch costs every role about the same, whether it has one review or ten. So the busier the
+        machine, the fewer batches there are, and requests keep their share of it.
         """
-        fetcher = consumer._fetcher
+        fetcher, held = consumer._fetcher, round(1000 * GATHER_FACTOR * inbox.usual_seconds)
         fetcher._fetch_min_bytes, fetcher._fetch_max_wait_ms = (
-            (GATHER_BYTES, GATHER_MS) if busy else (1, IDLE_MS)
+            (GATHER_BYTES, min(max(held, LEAST_GATHER_MS), MOST_GATHER_MS)) if busy else (1, IDLE_MS)
         )
 
     def _as_one(self, place: TP, records: Any) -> Any:

@@ -14,6 +14,7 @@ from streams.workers.feed import READ_MESSAGES
 MOST_BYTES = 6 * 1024 * 1024
 # A partition that is silent for this long is read directly, in case its consumer is stuck.
 SILENT_SECONDS = 2.0
+LONGEST_NOTED = 0.05  # seconds; more than that is a backlog, and says nothing of a trickle
 
 
 class Cursor(NamedTuple):
@@ -49,6 +50,8 @@ class Inbox:
         self._lanes: dict[int, _Lane] = {}
         self._assigned: frozenset[int] = frozenset()
         self._confirmed = 0.0
+        self._busy_since: float | None = None
+        self.usual_seconds = 0.0  # from a delivery until the worker waits again
 
     # The worker's side.
 
@@ -76,6 +79,9 @@ class Inbox:
         return messages
 
     def wait(self, seconds: float) -> None:
+        if (since := self._busy_since) is not None and not self._arrived.is_set():
+            self._busy_since = None
+            self.usual_seconds += (min(time.monotonic() - since, LONGEST_NOTED) - self.usual_seconds) / 8
         self._arrived.wait(seconds)
         self._arrived.clear()
 
@@ -110,6 +116,7 @@ class Inbox:
             if lane and lane.cursor.run == delivery.run:
                 lane.waiting.extend(delivery.messages)
                 lane.size += size
+                self._busy_since = self._busy_since or time.monotonic()
         self._arrived.set()
 
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewcore.errors import BadInput
-from reviewcore.facts import take
 from reviewcore.rows import LIST_LENGTH
 from trainers.scoring.blend import EXPECTED, predict_all
 from trainers.scoring.candidates import WITH_UNAVAILABLE
@@ -16,7 +15,7 @@ from trainers.scoring.inputs import Floats
 from trainers.scoring.lists import EVER_TAKEN, SHOP_TRENDS, WHOLE_SHOP, category_code, shelf_key, trending_key
 from trainers.scoring.model import ACTIVE, seated
 from trainers.scoring.opinions import opinions_of
-from trainers.scoring.pool import MOST_CANDIDATES, SOURCES
+from trainers.scoring.pool import MOST_CANDIDATES, SOURCES, take_best
 from trainers.scoring.query import CANDIDATE_BUDGET, MAX_CATEGORIES, Filters, mark_of
 from trainers.scoring.ranker import rank
 from trainers.scoring.state import Rows, State, pair_keys
@@ -52,13 +51,9 @@ def scored(
     """The candidates, best first, in helpings that start at `size` and grow."""
     while not rank(state.shop, state.users.rows, slot, given, categories, mode):
         state.fetch_wanted()
-    count = state.work["count"][0]
-    candidates, start = state.work["candidates"][0], 0
-    order = (-state.work["scores"][0, :count]).argsort(kind="stable")
-    while start < count:
-        rows = take(candidates, order[start : start + size]).tolist()
+    while rows := take_best(state.work, size).tolist():
         yield [Pick(item, share, SOURCES[source], doubtful) for item, share, source, doubtful, _, _ in rows]
-        start, size = start + size, 3 * size
+        size *= 3
 
 
 def best_items(

@@ -6,13 +6,15 @@ import msgspec
 import numpy as np
 
 from reviewcore.store import Store
-from trainers.scoring.cells import JOURNAL_LENGTH, STAMP, Card, JournalEntry, Stamp, journal_cell
+from trainers.scoring.cells import JOURNAL_LENGTH, STAMP, JournalEntry, Stamp, journal_cell
 from trainers.scoring.listing import cards_of
 from trainers.scoring.state import Rows, State
 from trainers.scoring.table import Keys
 
 # A list finds its stale rows a few at a time, so it is quicker to fetch a commit's all together.
 _REFRESHED_AT_ONCE = 500
+
+Label = tuple[str, str | None]  # an item's id and title
 
 _decode_stamp = msgspec.msgpack.Decoder(Stamp).decode
 _decode_entry = msgspec.msgpack.Decoder(JournalEntry).decode
@@ -22,7 +24,8 @@ class Mirror(State):
     def __init__(self, store: Store, cache_rows: int) -> None:
         super().__init__(store, cache_rows, owner=False)
         self._stamp: bytes | None = None
-        self._cards: dict[tuple[int, int], Card] = {}  # by item and edition
+        # By item plus edition. Plain tuples of text give the garbage collector nothing to walk through.
+        self._labels: dict[int, Label] = {}
 
     def begin(self, *requests: Rows) -> None:
         """Starts an answer: afterwards no cached row is older than the store's last commit."""
@@ -32,18 +35,17 @@ class Mirror(State):
             self._catch_up(stamp)
             self._stamp = stamp
 
-    def cards(self, items: Keys) -> list[Card | None]:
+    def labels(self, items: Keys) -> list[Label | None]:
         """For items whose rows are in the cache. Remembering these spares most lists a round trip."""
-        names = list(
-            zip(items.tolist(), self.items.rows["listed"][self.items.slots(items)].tolist(), strict=True)
-        )
-        if lacking := [name for name in names if name not in self._cards]:
-            if len(self._cards) > self._cache_rows:
-                self._cards.clear()
-                lacking = names
-            found = zip(lacking, cards_of(self, [item for item, _ in lacking]), strict=True)
-            self._cards |= {name: card for name, card in found if card}
-        return [self._cards.get(name) for name in names]
+        if len(self._labels) > self._cache_rows:
+            self._labels.clear()
+        names = (items + self.items.rows["listed"][self.items.slots(items)]).tolist()
+        labels = list(map(self._labels.get, names))
+        lacking = [n for n, label in enumerate(labels) if label is None]
+        for n, card in zip(lacking, cards_of(self, items[lacking].tolist()) if lacking else (), strict=True):
+            if card:
+                labels[n] = self._labels[names[n]] = (card.item, card.title)
+        return labels
 
     def _catch_up(self, stamp: bytes | None) -> None:
         missed = self._missed(stamp)
@@ -53,7 +55,7 @@ class Mirror(State):
             if entry
         ]
         if not missed or [entry.stamp for entry in entries] != missed:
-            self._cards.clear()
+            self._labels.clear()
             for table in self.shared:
                 table.clear()
             return

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from reviewcore.compiled import inner
+from reviewcore.compiled import compiled, inner
+from reviewcore.facts import Records
 from reviewcore.rows import Row
 from trainers.scoring.model import RANK_FEATURES
 
@@ -134,3 +135,21 @@ def offer_best(work: Row, source: int, most: int) -> None:
         while number and most > 0:
             offer(work, number, source)
             number, most = work.entries[number].next, most - 1
+
+
+@compiled
+def take_best(works: Records, most: int) -> Records:
+    """The best scored candidates that were not taken before, in order. Of equals, the earlier leads."""
+    work, length = works[0], 0
+    best = np.empty(most + 1, np.int64)
+    for n in range(work.count):
+        if work.scores[n] > -np.inf:
+            place = length
+            while place and work.scores[best[place - 1]] < work.scores[n]:
+                best[place] = best[place - 1]
+                place -= 1
+            best[place], length = n, min(length + 1, most)
+    chosen = np.empty(length, CANDIDATE)
+    for place in range(length):
+        chosen[place], work.scores[best[place]] = work.candidates[best[place]], -np.inf
+    return chosen

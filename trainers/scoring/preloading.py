@@ -31,5 +31,5 @@ def preload(state: Mirror, most: int) -> Iterator[None]:
                 return
             slots, _ = state.load(Rows(state.items, items), Rows(state.links, items))
             state.load(Rows(state.lists, np.unique(keyword_lists(state.items.rows, slots))))
-            state.cards(items)
+            state.labels(items)
             yield

@@ -14,7 +14,6 @@ from reviewcore.settings import Settings
 from reviewcore.store import Store
 from trainers.scoring.blend import EXPECTED, KNOWN_ITEM, KNOWN_USER, MEDIAN
 from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL
-from trainers.scoring.cells import Card
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.history import add_viewed, liking_of
 from trainers.scoring.listing import NO_KEYS, Pick, best_items, cards_of, predictions, scored
@@ -187,11 +186,11 @@ class Recommender:
         items = np.array([pick.item for pick in picks], np.int64)
         expected = predictions(self._state, np.array(users, np.int64), items)[:, EXPECTED].tolist()
         listed = []
-        for pick, card, stars in zip(picks, self._state.cards(items), expected, strict=True):
-            if card is None and pick.item not in names:
+        for pick, label, stars in zip(picks, self._state.labels(items), expected, strict=True):
+            if label is None and pick.item not in names:
                 raise Unavailable("the store lost its data while this list was made")
-            card = card or Card(names[pick.item])
-            listed.append(Listed(card.item, card.title, pick.score, stars, pick.source))
+            item, title = label or (names[pick.item], None)
+            listed.append(Listed(item, title, pick.score, stars, pick.source))
         return listed
 
 
