@@ -5,7 +5,6 @@ import json
 import subprocess
 import sys
 import tempfile
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -56,7 +55,7 @@ def errors_without(file: Path, groups: list[str]) -> np.ndarray:
     rows = []
     with backtest(Settings()) as test:
         leave_out(test.learner.core.model, test.learner.core.blend_memory, groups)
-        for _, facts, steps, _ in chain.from_iterable(map(test.run, read(file))):
+        for _, facts, steps, _ in test.run(read(file)):
             scored = np.flatnonzero(steps["scored"])
             ratings = facts["rating"][scored]
             chances = steps["chances"][scored, ratings.round().astype(int) - 1]

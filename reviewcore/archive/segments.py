@@ -121,7 +121,12 @@ class Segments:
             if self._durable:
                 draft = stack.enter_context(written_whole(path))
             rows.sink_parquet(
-                draft, compression_level=1, statistics=False, row_group_size=ROW_GROUP, metadata=footer
+                draft,
+                compression="zstd" if self._durable else "lz4",
+                compression_level=1,
+                statistics=False,
+                row_group_size=ROW_GROUP,
+                metadata=footer,
             )
             self._sizes[segment.first] = draft.stat().st_size
             if not self._durable:

@@ -1,14 +1,16 @@
 """Drives analysis, learning and the background jobs by event counts alone, so that a run repeats exactly."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import chain, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from features.analyser import facts_of
-from features.text.model import LatestTextModel
+from features.text.model import LatestTextModel, next_refresh
 from reviewcore.archive import Archive
 from reviewcore.events import Event
 from reviewcore.facts import Records
@@ -21,6 +23,10 @@ from trainers.scoring.listing import best_items, cards_of, trending_items
 from trainers.scoring.query import Filters
 
 _NO_FILTERS = Filters()
+# Events are analysed a piece at a time, in other threads, while those before them are learned.
+_PIECE, _MOST_AHEAD = 1000, 20_000
+# From here on a refresh of the text model runs beside the stream, as in the service, until the next is due.
+_LARGE_STREAM = 20_000
 
 
 class Lists(NamedTuple):
@@ -36,13 +42,19 @@ class Outcome(NamedTuple):
 
 
 class Backtest:
-    def __init__(self, settings: Settings, learner: Learner, folder: Path, top: int, towers: bool) -> None:
-        self.learner, self._top = learner, top
+    def __init__(
+        self, settings: Settings, learner: Learner, folder: Path, top: int, towers: bool, threads: Executor
+    ) -> None:
+        self.learner, self._top, self._threads = learner, top, threads
         self._archive = Archive(folder, durable=False, aspects=0)
         # Pinned, the text model is the one that a service with these settings would use.
         self._pinned = settings.learning.pinned
-        text = LatestTextModel(Registry(settings.data_dir if self._pinned else folder), settings.text).get()
-        self.text = TextTrainer(self._archive, text, Progress())
+        self.text = LatestTextModel(
+            Registry(settings.data_dir if self._pinned else folder), settings.text
+        ).get()
+        self._text_trainer = TextTrainer(self._archive, self.text, Progress())
+        self._refreshing: Future[None] | None = None
+        self._text_due_at = math.inf if self._pinned else self._text_trainer.due_at
         self._unarchived: list[Outgoing] = []
         self.towers = None
         if towers and not self._pinned:
@@ -50,23 +62,21 @@ class Backtest:
 
             self.towers = TowerCycle(settings, learner, self._archive, Registry(folder))
 
-    def run(self, events: Sequence[Event]) -> Iterator[Outcome]:
-        checkpoint = self.learner.head.checkpoint
-        while events:
-            due = (
-                math.inf
-                if self._pinned
-                else min(self.text.due_at, self.towers.due_at if self.towers else math.inf)
-            )
-            if checkpoint.sequence >= due:
+    def run(self, batches: Iterable[Sequence[Event]]) -> Iterator[Outcome]:
+        checkpoint, events = self.learner.head.checkpoint, chain.from_iterable(batches)
+        for first in events:
+            while (room := self._due_at - checkpoint.sequence) <= 0:
                 self._run_jobs()
-                continue
-            count = int(min(len(events), due - checkpoint.sequence))
-            yield self._learn(events[:count])
-            events = events[count:]
+            taken = [first, *islice(events, int(min(room, _MOST_AHEAD)) - 1)]
+            pieces = [taken[at : at + _PIECE] for at in range(0, len(taken), _PIECE)]
+            yield from map(self._learn, pieces, self._threads.map(facts_of, pieces, repeat(self.text)))
 
-    def _learn(self, events: Sequence[Event]) -> Outcome:
-        facts, core = facts_of(events, self.text.model), self.learner.core
+    @property
+    def _due_at(self) -> float:
+        return min(self._text_due_at, self.towers.due_at if self.towers else math.inf)
+
+    def _learn(self, events: Sequence[Event], facts: Records) -> Outcome:
+        core = self.learner.core
         facts["logged"] = math.inf
         lists = {}
 
@@ -87,18 +97,34 @@ class Backtest:
             self.learner.commit("", 0)
 
     def _run_jobs(self) -> None:
-        self._archive.append(self._unarchived)
-        self._unarchived.clear()
-        sequence = self.learner.head.checkpoint.sequence
-        if sequence >= self.text.due_at:
-            self.text.refresh(sequence)
-            self.learner.apply(self.text.reanalysis(sequence))
-        if self.towers and sequence >= self.towers.due_at:
-            self.towers.step(sequence, self.text.model)
+        sequence, trainer = self.learner.head.checkpoint.sequence, self._text_trainer
+        if self._refreshing:
+            self._refreshing.result()  # only one job at a time may use the archive
+        if sequence < self._text_due_at and self.towers:
+            self._archive.append(self._take_unarchived())
+            self.towers.step(sequence, self.text)
+        elif self._refreshing:
+            self._refreshing, self.text, self._text_due_at = None, trainer.model, trainer.due_at
+            self.learner.apply(trainer.reanalysis(trainer.progress.through))
+        else:
+            self._refreshing = self._threads.submit(self._refresh_text, self._take_unarchived(), sequence)
+            self._text_due_at = next_refresh(sequence) if sequence > _LARGE_STREAM else sequence
         self._settle()
+
+    def _refresh_text(self, unarchived: list[Outgoing], sequence: int) -> None:
+        self._archive.append(unarchived)
+        self._text_trainer.refresh(sequence)
+
+    def _take_unarchived(self) -> list[Outgoing]:
+        taken, self._unarchived = self._unarchived, []
+        return taken
 
 
 @contextmanager
 def backtest(settings: Settings, top: int = 0, towers: bool = False) -> Iterator[Backtest]:
-    with scratch_learner(settings) as learner, TemporaryDirectory(prefix="reviewstream-") as folder:
-        yield Backtest(settings, learner, Path(folder), top, towers)
+    with (
+        scratch_learner(settings) as learner,
+        TemporaryDirectory(prefix="reviewstream-") as folder,
+        ThreadPoolExecutor(2) as threads,
+    ):
+        yield Backtest(settings, learner, Path(folder), top, towers, threads)

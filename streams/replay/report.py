@@ -27,7 +27,7 @@ _rating = pl.col("rating").cast(pl.Float64)
 
 def figures(sheet: Scoresheet, top: int, items: int) -> dict[str, Any]:
     """All but the plot leave out the first fifth of the rows, as a warm-up."""
-    rows = sheet.rows
+    rows = sheet.finish()
     if rows.is_empty():
         return {"scored": 0}
     start = int(len(rows) * WARM_UP)

@@ -12,6 +12,7 @@ from reviewcore.settings import Settings
 from streams.files import Reading
 from streams.replay.backtest import backtest
 from streams.replay.page import render
+from streams.replay.peer import running_peer
 from streams.replay.report import figures
 from streams.replay.scoresheet import Scoresheet
 
@@ -29,6 +30,7 @@ def replay(
     out.mkdir(parents=True, exist_ok=True)
     total = reviews.total + (catalogue.total if catalogue else 0)
     with (
+        running_peer() as peer,
         backtest(settings, top, towers) as test,
         written_whole(out / "predictions.csv") as draft,
         draft.open("wb") as file,
@@ -36,8 +38,8 @@ def replay(
             total=total, desc="replaying", unit=" events", unit_scale=True, disable=None, leave=False
         ) as progress,
     ):
-        sheet = Scoresheet(file, top)
-        for outcome in chain.from_iterable(map(test.run, chain(catalogue or (), reviews))):
+        sheet = Scoresheet(file, top, peer)
+        for outcome in test.run(chain(catalogue or (), reviews)):
             sheet.add(outcome)
             progress.update(len(outcome.events))
         head = test.learner.summarise()
@@ -47,7 +49,7 @@ def replay(
             "reviews": head.reviews,
             "users": head.users,
             "items": head.items,
-            "aspects": [aspect.name for aspect in test.text.model.aspects],
+            "aspects": [aspect.name for aspect in test.text.aspects],
             "tower_trainings": test.towers.trainings if test.towers else 0,
             "towers": msgspec.to_builtins(head.towers),
         } | figures(sheet, top, head.items)

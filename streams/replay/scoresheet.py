@@ -5,33 +5,34 @@ from typing import IO
 import msgspec
 import numpy as np
 import polars as pl
-from river import reco
 
 from reviewcore.accuracy import MODELS
 from reviewcore.facts import take
 from streams.replay.backtest import Outcome
+from streams.replay.peer import Peer
 
 _STARS = np.arange(1, 6)
 
 
 class Scoresheet:
-    def __init__(self, file: IO[bytes], top: int) -> None:
-        self._file, self._top = file, top
-        self._peer = reco.BiasedMF(seed=1)
+    def __init__(self, file: IO[bytes], top: int, peer: Peer) -> None:
+        self._file, self._top, self._peer = file, top, peer
         self._parts: list[pl.DataFrame] = []
         self.served_items: set[str] = set()
         self.trending_items: set[int] = set()
         file.write(b"user,item,time,rating,expected,stars" + (b",top\n" if top else b"\n"))
 
-    @property
-    def rows(self) -> pl.DataFrame:
-        return pl.concat(self._parts) if self._parts else pl.DataFrame()
+    def finish(self) -> pl.DataFrame:
+        if not self._parts:
+            return pl.DataFrame()
+        return pl.concat(self._parts).with_columns(river_default=self._peer.predictions())
 
     def add(self, outcome: Outcome) -> None:
         scored = np.flatnonzero(outcome.steps["scored"])
         if not len(scored):
             return
         facts, steps = take(outcome.facts, scored), take(outcome.steps, scored)
+        self._peer.add(facts)
         users, items = (
             [getattr(outcome.events[n], side) for n in scored.tolist()] for side in ("user", "item")
         )
@@ -53,9 +54,6 @@ class Scoresheet:
             "rating": ratings,
             "log_loss": -(shares * np.log(steps["chances"])).sum(axis=1).astype(np.float32),
             "liked_chance": steps["chances"][:, 3:].sum(axis=1).astype(np.float32),
-            "river_default": self._peer_predictions(
-                facts["user"].tolist(), facts["item"].tolist(), ratings.tolist()
-            ),
             **{model: steps["means"][:, n].astype(np.float32) for n, model in enumerate(MODELS)},
             **{
                 f"{model}_median": steps["medians"][:, n].astype(np.int8)
@@ -75,13 +73,6 @@ class Scoresheet:
             self.trending_items.update(*(found.trending for found in lists))
         pl.DataFrame(written).write_csv(self._file, include_header=False)
         self._parts.append(pl.DataFrame(kept, nan_to_null=True))
-
-    def _peer_predictions(self, users: list[int], items: list[int], ratings: list[float]) -> pl.Series:
-        peer, predicted = self._peer, []
-        for user, item, rating in zip(users, items, ratings, strict=True):
-            predicted.append(peer.predict_one(user, item))
-            peer.learn_one(user, item, rating)
-        return pl.Series(predicted, dtype=pl.Float32).clip(1, 5)
 
 
 def _rank(item: object, items: list[str] | list[int]) -> int:

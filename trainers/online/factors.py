@@ -13,12 +13,25 @@ from trainers.scoring.state import State
 _SEED_SPREAD = 0.1 / 128
 
 
+class _Sgd(optim.SGD):
+    """The same step, without asking each time what kind of weights it has and what its rate is."""
+
+    def __init__(self, lr: float) -> None:
+        super().__init__(lr)
+        self._rate = lr
+
+    def step(self, w: Any, g: Any) -> Any:
+        for key, gradient in g.items():
+            w[key] -= self._rate * gradient
+        return w
+
+
 class Factorization:
     def __init__(self) -> None:
         self._model: Any = reco.BiasedMF(
             n_factors=FACTORS,
-            bias_optimizer=optim.SGD(0.025),
-            latent_optimizer=optim.SGD(0.04),
+            bias_optimizer=_Sgd(0.025),
+            latent_optimizer=_Sgd(0.04),
             l2_bias=0.1,
             l2_latent=0.08,
         )

@@ -16,7 +16,7 @@ from reviewcore.facts import FACT, PROFILE, Kind, Records, id_key, take
 from reviewcore.head import MODEL_KEY, Checkpoint, Head
 from reviewcore.outbox import Outgoing
 from reviewcore.settings import Settings
-from reviewcore.store import Changes, Store
+from reviewcore.store import Changes, Lease, Store
 from reviewcore.store.sqlite import SqliteStore
 from trainers.online import seats
 from trainers.online.core import Core, Observer
@@ -196,12 +196,25 @@ def _shifted(observer: Observer, first: int) -> Observer:
     return lambda n: observer(first + n)
 
 
+class _ScratchStore(SqliteStore):
+    """Often the whole state fits in the cache. Then nothing is ever stored, and nothing need be looked up."""
+
+    _is_empty = True
+
+    def read(self, keys: Sequence[bytes], fields: Sequence[bytes]) -> list[bytes | None]:
+        return [None] * len(keys) if self._is_empty else super().read(keys, fields)
+
+    def commit(self, lease: Lease, changes: Changes) -> Lease:
+        self._is_empty = False
+        return super().commit(lease, changes)
+
+
 @contextmanager
 def scratch_learner(settings: Settings) -> Iterator[Learner]:
     """A learner whose state lasts as long as the block."""
     with (
         TemporaryDirectory(prefix="reviewstream-") as folder,
-        closing(SqliteStore(Path(folder) / "state.db", durable=False)) as store,
+        closing(_ScratchStore(Path(folder) / "state.db", durable=False)) as store,
     ):
         learner = Learner(store, settings)
         learner.claim()

@@ -10,6 +10,7 @@ from reviewcore.events import Review
 from reviewstream.cli import reviewstream
 from streams.files import read
 from streams.generator import generate
+from streams.replay import backtest
 from tests.support.shop import START, Shop
 
 
@@ -38,6 +39,7 @@ def test_the_amazon_file_beats_the_baselines(tmp_path, real_data):
     assert (len(rows), report["users"], report["items"]) == (10_261, 1429, 900)
     errors, lists = report["errors"]["all"]["models"], report["ranking"]["lists"]
     assert errors["served"]["rmse"] < min(errors["running_mean"]["rmse"], errors["river_default"]["rmse"])
+    assert errors["river_default"]["rmse"] == pytest.approx(0.883, abs=0.002)
     assert errors["served"]["mae"] < errors["constant_median"]["mae"]
     assert lists["served"]["ndcg"] > 1.3 * lists["trending"]["ndcg"]
     assert report["log_loss"]["served"] < report["log_loss"]["star_shares"]
@@ -50,7 +52,10 @@ def test_the_amazon_file_beats_the_baselines(tmp_path, real_data):
 @pytest.mark.parametrize(
     "change", [{"rating": 1.0}, {"text": "Dreadful. It broke at once, and the price is a joke."}]
 )
-def test_no_prediction_sees_its_own_review_or_a_later_one(tmp_path, events, change):
+@pytest.mark.parametrize("large_from", [100, 10**6], ids=["refreshing beside", "refreshing between"])
+def test_no_prediction_sees_its_own_review_or_a_later_one(tmp_path, events, change, large_from, monkeypatch):
+    monkeypatch.setattr(backtest, "_LARGE_STREAM", large_from)
+
     def answers(name, events):
         rows = replay(tmp_path / name, events, "--no-towers", "--top=5")[1]
         return [(row["user"], row["item"], row["expected"], row["stars"], row["top"]) for row in rows]
@@ -75,7 +80,8 @@ def test_lists_are_the_servers_own_at_any_cache_size(tmp_path, events):
     assert [json.loads(row["top"]) for row in rows] == served
 
 
-def test_with_towers_it_repeats_exactly(tmp_path, events):
+def test_with_towers_it_repeats_exactly(tmp_path, events, monkeypatch):
+    monkeypatch.setattr(backtest, "_LARGE_STREAM", 700)
     settings = {"FIRST_TRAINING": "600", "REPLAY_STEPS": "3"}
     (report, rows), again = (replay(tmp_path / name, events, **settings) for name in "ab")
     assert report["tower_trainings"] == 4
