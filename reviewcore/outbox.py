@@ -1,6 +1,8 @@
 """What one commit of the learner hands to the writer."""
 
+import msgspec
 import numpy as np
+from cramjam import lz4
 from msgspec import Struct
 
 from reviewcore.analysed import Reject
@@ -28,3 +30,13 @@ class Outgoing(Struct):
     users: Profiles
     items: Profiles
     rejects: list[Reject]
+
+    def pack(self) -> bytes:
+        """Compressed, as half of it is zeros, and the store copies and logs every byte."""
+        return bytes(lz4.compress_block(msgspec.msgpack.encode(self)))
+
+
+def unpack(packed: bytes) -> tuple[Outgoing, int]:
+    """With its size in bytes once it is unpacked."""
+    plain = lz4.decompress_block(packed)
+    return msgspec.msgpack.decode(memoryview(plain), type=Outgoing), len(plain)

@@ -18,7 +18,7 @@ from reviewcore.errors import Unavailable
 from reviewcore.facts import PROFILE
 from reviewcore.head import Head
 from reviewcore.log import Log
-from reviewcore.outbox import Outgoing
+from reviewcore.outbox import Outgoing, unpack
 from reviewcore.progress import Written
 from reviewcore.settings import Settings
 from reviewcore.store import Store
@@ -32,8 +32,6 @@ BULK_BYTES = 48 * 1024 * 1024
 LONGEST_WAIT_SECONDS = 2.0
 PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 1.0
-
-_decoder = msgspec.msgpack.Decoder(Outgoing)
 
 
 class _Note(Written):
@@ -102,7 +100,7 @@ class Writer:
         if not packed:
             return False
         now = time.monotonic()
-        fresh = [_Held(number, _decoder.decode(entry), len(entry), now) for number, entry in packed]
+        fresh = [_Held(number, *unpack(entry), now) for number, entry in packed]
         entries = [held.entry for held in fresh]
         # Sending older profiles again would show them for a moment, an erased user's too.
         self._put([entry for entry in entries if entry.checkpoint.sequence >= note.published])

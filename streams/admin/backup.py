@@ -14,7 +14,7 @@ from reviewcore.errors import BadInput, Unavailable, check_format
 from reviewcore.files import written_whole
 from reviewcore.head import Checkpoint, Head
 from reviewcore.log import Log, source_of
-from reviewcore.outbox import Outgoing
+from reviewcore.outbox import Outgoing, unpack
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from reviewcore.store import Store
@@ -107,7 +107,7 @@ def _is_learned(settings: Settings, log: Log, store: Store) -> bool:
 def _outbox(store: Store) -> list[Outgoing]:
     Head.read(store)  # refuses a later release's
     waiting = store.outbox_length()
-    return [msgspec.msgpack.decode(entry, type=Outgoing) for _, entry in store.outbox(0, waiting or 1)]
+    return [unpack(entry)[0] for _, entry in store.outbox(0, waiting or 1)]
 
 
 def _copy_models(source: Path, target: Path) -> None:

@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 
-import msgspec
 import numpy as np
 
 from reviewcore.analysed import Reject
@@ -91,7 +90,7 @@ def review(user, item="amp", text="Warm tone.", time=86_400.0):
 def commit(store, *entries):
     lease = store.claim()
     for entry in entries:
-        lease = store.commit(lease, Changes(outbox=msgspec.msgpack.encode(entry)))
+        lease = store.commit(lease, Changes(outbox=entry.pack()))
 
 
 def step_until(writer, done, seconds=120):

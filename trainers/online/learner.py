@@ -100,7 +100,7 @@ class Learner:
         core, head = self.core, self.summarise()
         head.checkpoint.log, head.checkpoint.offset = log, offset
         outgoing = self.hand_over()
-        changes = Changes(outbox=msgspec.msgpack.encode(outgoing) if outgoing else b"")
+        changes = Changes(outbox=outgoing.pack() if outgoing else b"")
         journal = []
         for table in core.tables:
             keys, homes, values = table.take_changed()

@@ -5,7 +5,7 @@ import pytest
 from reviewcore.analysed import Analysed, Reject
 from reviewcore.errors import Fenced
 from reviewcore.events import DeleteReview, DeleteUser, Review, Seen
-from reviewcore.outbox import Outgoing
+from reviewcore.outbox import unpack
 from tests.support.shop import START, Shop
 
 
@@ -82,7 +82,7 @@ def test_what_is_handed_over_keeps_its_own_checkpoint(shop):
 def test_features_before_an_edit_leave_its_old_version_out(shop):
     shop.send([Review("u", "a", 2.0, "", "", START), Review("u", "b", 5.0, "", "", START)])
     shop.send([Review("u", "b", 4.0, "", "", START + 1)])
-    outgoing = msgspec.msgpack.decode(shop.store.outbox(0, 9)[-1][1], type=Outgoing)
+    outgoing, _ = unpack(shop.store.outbox(0, 9)[-1][1])
     before = np.frombuffer(outgoing.users_before, outgoing.users.records().dtype)
     assert before[["reviews", "half_stars"]].tolist() == [(1, 4)]
     assert outgoing.users.records()[["reviews", "half_stars"]].tolist() == [(2, 12)]
