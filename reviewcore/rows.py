@@ -43,7 +43,7 @@ SIDE = np.dtype(
         ("taken", "<i4"),  # pairs that are reviewed or seen
         ("profile", PROFILE),
         ("bias", "<f8"),  # River's
-        ("factors", "<f8", FACTORS),
+        ("factors", "<f4", FACTORS),
     ],
     align=True,
 )
