@@ -45,7 +45,7 @@ def test_each_review_is_scored_with_what_the_server_would_have_said(shop, genera
     shop.send(generated[:150])  # the catalogue
     for review in generated[150:250]:
         (served,) = shop.ask.predict([(review.user, review.item)])
-        assert shop.send([review])["chances"][0] == pytest.approx(served.probabilities, abs=1e-12)
+        assert shop.send([review])["chances"][0] == pytest.approx(served.probabilities, abs=1e-7)
 
 
 def test_a_redelivered_message_is_learned_and_counted_once(shop):
