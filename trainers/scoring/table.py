@@ -103,41 +103,50 @@ def _copy_places(old: Keys, places: Keys) -> None:
 
 @compiled
 def _pack(words: Words, slots: Keys) -> tuple[Words, Keys]:
-    """Most of a row is zeros, so it is stored as a bitmap of its other words, and those words."""
+    """Most of a row is zeros, which are left out.
+
+    A row is up to 32 groups of 32 words. It is stored as a bitmap of the groups that hold anything, and for
+    each of those a bitmap of its words that are not zero, and those words.
+    """
     width = words.shape[1] - HEADER_WORDS
-    bitmap = (width + 31) // 32
-    packed = np.empty(len(slots) * (bitmap + width) + 1, np.uint32)
+    groups = (width + 31) // 32
+    packed = np.empty(len(slots) * (1 + groups + width) + 1, np.uint32)
     ends = np.zeros(len(slots) + 1, np.int64)
     start = 0
     for k in range(len(slots)):
-        end = start + bitmap
-        for group in range(bitmap):
-            bits = 0
+        end, filled = start + 1, 0
+        for group in range(groups):
+            bitmap, bits = end, 0
+            end += 1
             for bit in range(min(32, width - 32 * group)):
                 word = words[slots[k], HEADER_WORDS + 32 * group + bit]
                 packed[end] = word
                 end += word != 0
                 bits |= (word != 0) << bit
-            packed[start + group] = bits
-        start = end if end > start + bitmap else start
+            packed[bitmap] = bits
+            end -= bits == 0
+            filled |= (bits != 0) << group
+        packed[start] = filled
+        start = end if filled else start
         ends[k + 1] = 4 * start
     return packed[:start], ends
 
 
 @inner
 def _unpack(row: Words, packed: Words) -> None:
-    width = len(row) - HEADER_WORDS
     for column in range(len(row)):
         row[column] = 0
-    source = (width + 31) // 32
-    for group in range(source if len(packed) else 0):
-        bits, column = packed[group], HEADER_WORDS + 32 * group
-        while bits:
-            if bits & 1:
-                row[column] = packed[source]
-                source += 1
-            bits >>= 1
-            column += 1
+    source = 1
+    for group in range(32 if len(packed) else 0):
+        if packed[0] >> group & 1:
+            bits, column = packed[source], HEADER_WORDS + 32 * group
+            source += 1
+            while bits:
+                if bits & 1:
+                    row[column] = packed[source]
+                    source += 1
+                bits >>= 1
+                column += 1
 
 
 @compiled
@@ -169,6 +178,7 @@ class Table:
         Address space for `room` rows is set aside, since moving them all to grow would pause an answer.
         A table with no room is volatile: its rows are fetched at every use.
         """
+        assert layout.itemsize // 4 - HEADER_WORDS <= 32 * 32, "too wide to pack"
         self.volatile = not room
         self._layout, self._prefix, self._field = layout, prefix, field
         self._wanted = np.zeros(_MOST_WANTED, np.int64)
