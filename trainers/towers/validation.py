@@ -13,6 +13,15 @@ from trainers.towers.network import Network
 
 # The prior's precision for the trust in a network: it keeps a lucky validation from being believed.
 DOUBT = 4.0
+# The best of many checks is this many standard errors ahead by luck alone.
+LUCK = 2.0
+
+
+def trust_in(added: Floats, missed: Floats) -> float:
+    """From 0 to 1: how much of what a network adds to the bias terms makes up for what they miss."""
+    agreement = added * missed
+    beyond_luck = max(0, 1 - LUCK**2 * (agreement @ agreement) / (agreement.sum() ** 2 + 1e-30))
+    return float(beyond_luck * np.clip(agreement.sum() / (added @ added + DOUBT * np.mean(missed**2)), 0, 1))
 
 
 class Best:
@@ -31,8 +40,7 @@ class Best:
         started = time.monotonic()
         predicted, plain = self._predict(), to_stars(np, self._scores)
         self.seconds = time.monotonic() - started
-        added, missed = predicted - plain, self._stars - plain
-        trust = float(np.clip(added @ missed / (added @ added + DOUBT * np.mean(missed**2)), 0, 1))
+        trust = trust_in(predicted - plain, self._stars - plain)
         scores = np.arctanh(np.clip((predicted - 3) / 2, -0.999999, 0.999999))
         error = self._error(self._scores + trust * (scores - self._scores))
         if better := trust > 0 and error < self.error:  # never so for NaN

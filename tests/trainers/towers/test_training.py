@@ -11,6 +11,7 @@ from trainers.evaluation.neural import ABLATIONS
 from trainers.towers import heads
 from trainers.towers.examples import Batches
 from trainers.towers.training import Budget, prepare, train
+from trainers.towers.validation import trust_in
 
 SETTINGS = TowerSettings()
 
@@ -87,6 +88,15 @@ def test_the_bias_terms_hear_a_temper_in_words_that_have_no_sentiment(kind, text
     later = frame.tail(200).drop_nulls("rating")
     stars = answers(tower, later, frame.filter(item="first"), text)
     assert np.mean((stars - later["rating"].to_numpy()) ** 2) < 0.75 * later["rating"].var()
+
+
+def test_a_lucky_check_earns_little_trust_and_a_real_signal_much():
+    rng = np.random.default_rng(0)
+    missed = rng.normal(size=(200, 180))
+    best_of_ten = [max(trust_in(rng.normal(0, 0.3, 180), each) for _ in range(10)) for each in missed]
+    assert np.mean(best_of_ten) < 0.06
+    signal = rng.normal(size=180)
+    assert trust_in(signal, signal + missed[0]) > 0.8
 
 
 def test_only_the_latest_reviews_are_trained_on(reviews, text):
