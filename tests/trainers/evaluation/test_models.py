@@ -39,13 +39,12 @@ def test_models_beat_the_mean_where_there_are_biases(name):
     assert results["mean"].p_value < 0.001 and results["bias"].p_value is None
 
 
-@pytest.mark.parametrize("name", ["bias", "context", "hybrid-svd"])
+@pytest.mark.parametrize(("name", "within"), [("bias", None), ("hybrid-svd", None), ("context", 0.01)])
 @pytest.mark.parametrize("item", ["one item", None])
-def test_all_the_same_stars_and_no_text(name, item):
+def test_all_the_same_stars_and_no_text(name, within, item):
     reviews = [Review(f"u{n}", item or f"i{n}", 5.0, time=1.0) for n in range(40)]
-    assert models.MODELS[name].predict(Split.of(reviews, 0.8, SETTINGS, 0, 1)[0]) == pytest.approx(
-        5, abs=0.01
-    )
+    stars = models.MODELS[name].predict(Split.of(reviews, 0.8, SETTINGS, 0, 1)[0])
+    assert stars == pytest.approx(5, abs=within)  # an ordinal model only nears its ends
 
 
 def test_the_blend_gains_from_the_towers():

@@ -49,11 +49,12 @@ def test_every_parameter_gets_a_gradient(kind, change, reviews, text):
 
 def test_a_budget_of_steps_repeats_exactly(kind, reviews, text):
     first, again, other = (
-        train(kind, reviews.head(700), text, SETTINGS, budget=Budget(12), causal=False, seed=seed)
+        train(kind, reviews.head(1000), text, SETTINGS, budget=Budget(75), causal=False, seed=seed)
         for seed in (1, 1, 2)
     )
     assert first.details == again.details != other.details
-    assert first.metrics["steps"] == 12
+    assert first.metrics["steps"] == 75
+    assert first.metrics["best_step"] > 0  # or only untrained weights would be compared
     assert all(np.array_equal(tensor, again.tensors[name]) for name, tensor in first.tensors.items())
 
 
