@@ -57,7 +57,7 @@ def measure(reader, path):
 def write_generated(folder, count):
     import msgspec
 
-    from reviewcore.events import Review
+    from reviewcore.contract.events import Review
     from streams.generator import generate
 
     paths = folder / "generated.jsonl", folder / "generated.csv"

@@ -21,7 +21,7 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 from benchmarks.inputs import DATA, HOTELS, INSTRUMENTS
 from features.text.evaluation import evaluate_polarity
 from features.text.model import ASPECT_SAMPLE, TextModel, next_aspect_refresh, next_refresh
-from reviewcore.facts import SENTIMENT_SCALE
+from reviewcore.formats.facts import SENTIMENT_SCALE
 from reviewcore.settings.text import TextSettings
 from streams.files import ReadOptions, read
 

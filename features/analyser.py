@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from features.text.model import TextModel
-from reviewcore.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
-from reviewcore.facts import FACT, Kind, Records, id_key
+from reviewcore.contract.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
+from reviewcore.formats.facts import FACT, Kind, Records, id_key
 
 _KINDS = {
     Review: Kind.REVIEW,

@@ -14,7 +14,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from reviewcore.errors import ReviewstreamError, check_format
-from reviewcore.files import written_whole
+from reviewcore.system.files import written_whole
 
 FORMAT = 1
 Tensors = dict[str, NDArray[Any]]

@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
     from reviewcore.errors import BadInput, ReviewstreamError, Unavailable
-    from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
     from reviewstream.client import BadEvents, Client, KafkaSender, NotAllowed, NotFound
 
 __all__ = [
@@ -28,7 +28,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     """Imports on first use, since the command line's `--help` passes through this module too."""
     if name in __all__:
-        for home in ("reviewcore.errors", "reviewcore.events", "reviewstream.client"):
+        for home in ("reviewcore.errors", "reviewcore.contract.events", "reviewstream.client"):
             if found := getattr(importlib.import_module(home), name, None):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

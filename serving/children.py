@@ -13,7 +13,7 @@ import structlog
 
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import ReviewstreamError
-from reviewcore.logs import configure_logging
+from reviewcore.monitoring.logging import configure_logging
 from reviewcore.settings import Settings
 from serving.http.tally import SharedCounts
 from serving.process import FINISH_SECONDS, Process

@@ -10,12 +10,13 @@ from functools import partial
 
 import msgspec
 
-from reviewcore import progress, wire
-from reviewcore.api import MAX_EVENTS, BadField, Failure
+from reviewcore.contract import wire
+from reviewcore.contract.api import MAX_EVENTS, BadField, Failure
+from reviewcore.contract.events import Event
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.events import Event
 from reviewcore.log import Log
 from reviewcore.log.sending import send_events
+from reviewcore.monitoring import progress
 from reviewcore.settings.server import ServerSettings
 from reviewcore.store import Store
 from serving.batcher import Batcher

@@ -8,7 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from reviewcore.progress import VISIBLE_BUCKETS
+from reviewcore.monitoring.progress import VISIBLE_BUCKETS
 from serving.http.tally import Tally, buckets
 from serving.status import Status, at_work
 

@@ -4,7 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from reviewcore.archive import Archive
-from reviewcore.facts import Kind
+from reviewcore.formats.facts import Kind
 
 EVENTS_READ = 500
 IDS_OFFERED = 5

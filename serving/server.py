@@ -6,11 +6,11 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from reviewcore.access import Gate
 from reviewcore.errors import ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.settings import Settings
 from reviewcore.store import Store
+from reviewcore.system.access import Gate
 
 
 def bind(settings: Settings) -> socket.socket:

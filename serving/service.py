@@ -12,16 +12,16 @@ import numpy as np
 from features.feast.profiles import ProfileReader
 from features.text.aspects import Topics
 from features.text.model import LatestTextModel, TextModel
-from reviewcore import progress
-from reviewcore.access import Gate
-from reviewcore.answers import Page, Prediction, Profile, Side
 from reviewcore.archive import Archive
+from reviewcore.contract.answers import Page, Prediction, Profile, Side
 from reviewcore.errors import Unavailable
-from reviewcore.head import Head
 from reviewcore.log import Log
+from reviewcore.monitoring import progress
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
+from reviewcore.system.access import Gate
 from serving.batcher import Batcher
 from serving.breaker import Breaker
 from serving.http.tally import Tally

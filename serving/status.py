@@ -4,13 +4,13 @@ import time
 
 from msgspec import Struct
 
-from reviewcore import accuracy, progress
-from reviewcore.accuracy import Errors, Traffic
-from reviewcore.facts import Records
-from reviewcore.head import Head, TowerStatus
-from reviewcore.progress import Beat
+from reviewcore.formats.facts import Records
+from reviewcore.monitoring import accuracy, progress
+from reviewcore.monitoring.accuracy import Errors, Traffic
+from reviewcore.monitoring.progress import Beat
+from reviewcore.monitoring.training import ModelReport, TrainerReport
+from reviewcore.state.head import Head, TowerStatus
 from reviewcore.store import Store
-from reviewcore.training import ModelReport, TrainerReport
 
 # The roles without which a review never shows in the answers.
 NEEDED_ROLES = ("analyser", "learner", "writer")

@@ -7,11 +7,11 @@ import structlog
 
 from features.feast.online import OnlineStore
 from reviewcore.archive import Archive
+from reviewcore.contract.events import DeleteUser
 from reviewcore.errors import Unavailable
-from reviewcore.events import DeleteUser
+from reviewcore.formats.notices import Notice
+from reviewcore.formats.outbox import Outgoing
 from reviewcore.log import Log
-from reviewcore.notices import Notice
-from reviewcore.outbox import Outgoing
 
 # Erasures gather for this long after a purge, and for as long again as that purge took.
 PURGE_REST_SECONDS = 2.0

@@ -8,11 +8,11 @@ import structlog
 
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import reach
-from reviewcore.events import Event
-from reviewcore.facts import Records
-from reviewcore.head import Checkpoint, Head
-from reviewcore.progress import Written
+from reviewcore.contract.events import Event
+from reviewcore.formats.facts import Records
+from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
+from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
 
 WAIT_SECONDS = 0.02

@@ -15,12 +15,12 @@ from features.feast.online import open_online, publish
 from features.feast.repo import Registration
 from reviewcore.archive import Archive
 from reviewcore.errors import Unavailable
-from reviewcore.facts import PROFILE
-from reviewcore.head import Head
+from reviewcore.formats.facts import PROFILE
+from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log
-from reviewcore.outbox import Outgoing, unpack
-from reviewcore.progress import Written
+from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
 from streams.archiver import Archiver
 

@@ -12,7 +12,7 @@ from benchmarks.speed import load
 from benchmarks.speed.bench import Bench, fill, seconds_of, show, warmed
 from benchmarks.speed.flow import live_reviews
 from deploy.services import free_port
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from reviewstream.client import Client
 from streams.generator import generate
 from tests.support.service import Deployment, Process, wait_until

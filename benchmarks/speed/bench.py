@@ -16,7 +16,7 @@ import redis
 
 from benchmarks.inputs import HOTELS, PLAIN
 from deploy.services import Kafka, Redis
-from reviewcore.events import Event
+from reviewcore.contract.events import Event
 from reviewstream.client import KafkaSender
 from tests.support.service import Deployment, Process, wait_until
 

@@ -28,9 +28,9 @@ from benchmarks.speed.bench import (
 )
 from features.analyser import facts_of
 from features.text.model import TextModel
-from reviewcore.analysed import Analysed
 from reviewcore.backends import open_store
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
+from reviewcore.formats.analysed import Analysed
 from reviewcore.log.brokers import topic_name
 from reviewcore.settings import Settings
 from reviewstream.client import KafkaSender

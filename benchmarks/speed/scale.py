@@ -18,7 +18,7 @@ from benchmarks.speed.bench import (
     warmed,
 )
 from reviewcore.archive import Archive
-from reviewcore.events import DeleteUser
+from reviewcore.contract.events import DeleteUser
 from reviewstream.client import Client, KafkaSender
 from streams.generator import generate
 from tests.support.service import wait_until

@@ -11,8 +11,8 @@ from feast.types import Array, FeastType, Float32, Float64, Int32, Int64, String
 
 from features.feast.layout import SIDES, feature_names, view_name
 from features.feast.repo import FOLDER, REGISTRY
-from reviewcore.answers import Side
-from reviewcore.files import written_whole
+from reviewcore.contract.answers import Side
+from reviewcore.system.files import written_whole
 
 FEATURES: list[tuple[FeastType, str]] = [
     (Int64, "How many reviews there are."),

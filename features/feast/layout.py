@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reviewcore.answers import Side
-from reviewcore.facts import Records
-from reviewcore.profiles import Features
+from reviewcore.contract.answers import Side
+from reviewcore.formats.facts import Records
+from reviewcore.formats.profiles import Features
 
 SIDES: tuple[Side, ...] = ("user", "item")
 Row = tuple[bytes, ...]  # one serialised Value for each feature

@@ -10,12 +10,12 @@ import mmh3
 from features.feast import layout
 from features.feast.layout import SIDES, Row
 from features.feast.repo import ONLINE_DB
-from reviewcore.answers import Side
-from reviewcore.database import Database, execute_rows
-from reviewcore.facts import Records
-from reviewcore.profiles import features_of
+from reviewcore.contract.answers import Side
+from reviewcore.formats.facts import Records
+from reviewcore.formats.profiles import features_of
 from reviewcore.settings import Settings
 from reviewcore.store.redis_client import RedisClient, Script
+from reviewcore.system.database import Database, execute_rows
 
 # Redis serves nobody else while a script runs.
 SCRIPT_ROWS = 500

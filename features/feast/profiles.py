@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from features.feast import layout
 from features.feast.online import open_online
-from reviewcore.answers import AspectOpinion, Profile, Side
+from reviewcore.contract.answers import AspectOpinion, Profile, Side
 from reviewcore.settings import Settings
 
 

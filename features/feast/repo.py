@@ -10,8 +10,8 @@ from pathlib import Path
 from redis.connection import SSLConnection, parse_url
 
 from reviewcore.errors import Unavailable
-from reviewcore.files import written_whole
 from reviewcore.settings import Settings
+from reviewcore.system.files import written_whole
 
 CONFIG = "feature_store.yaml"
 FOLDER = "feast"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.text.arrays import Codes
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 BLOCK = 6  # an Arabic character, shifted right by 8 bits
 _ALEF, _LAM, _WAW, _BEH, _FEH, _KAF, _HEH, _YEH = (ord(letter) for letter in "الوبفكهي")

@@ -5,8 +5,8 @@ import numpy as np
 from features.text.arrays import Codes, Floats, Indices, Labels
 from features.text.lookup import Lookup
 from features.text.tokens import scan
-from reviewcore.answers import Aspect
-from reviewcore.compiled import compiled
+from reviewcore.contract.answers import Aspect
+from reviewcore.system.compiled import compiled
 
 FEATURE_WORDS = 30
 # Any word may turn up in a sentence on any aspect: this share of each is the language at large.

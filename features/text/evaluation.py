@@ -14,8 +14,8 @@ from sklearn.svm import LinearSVC
 from tqdm import trange
 
 from features.text.polarity import PolarityModel
+from reviewcore.contract.events import Event, Review
 from reviewcore.errors import BadInput
-from reviewcore.events import Event, Review
 
 MEASURES = ("accuracy", "precision", "recall", "f1")
 TEST_SHARE = 0.3

@@ -10,7 +10,7 @@ import numpy as np
 
 from features.text.arrays import Codes, Floats, Indices
 from features.text.terms import SLOTS, Terms
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 RATE, CAUTION = 0.3, 0.5
 # The lexicon's lasting weight, and its extra weight for a word of which little has been seen.

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from features.text.arrays import Codes, Flags, Indices
 from features.text.lexicon import NO_TOPIC, OPINION, Cues, words_without
 from features.text.tokens import Scan
-from reviewcore.compiled import compiled
-from reviewcore.facts import KEYWORDS
+from reviewcore.formats.facts import KEYWORDS
+from reviewcore.system.compiled import compiled
 
 SLOTS = 1 << 17
 # A word in fewer reviews than this is more often a slip of the pen than a link between two items.

@@ -15,8 +15,8 @@ from features.text.lookup import Lookup
 from features.text.scanner import AFTER_PAUSE, NUMBER
 from features.text.tokens import Scan, scan
 from features.text.valences import ARABIC, COMPARATIVES, ENGLISH, PHRASES, STAR_SIGNS
-from reviewcore.compiled import compiled
 from reviewcore.errors import BadInput
+from reviewcore.system.compiled import compiled
 
 # A word's roles. NEGATED is that of its place in a sentence.
 NEGATION, CONTRAST, BOOSTER, DAMPENER, WISH, NO_TOPIC, OPINION, NEGATED = (1 << bit for bit in range(8))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.text.arrays import Codes, Indices
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 
 class Lookup:

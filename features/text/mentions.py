@@ -7,8 +7,8 @@ from features.text.aspects import Topics
 from features.text.feelings import feelings, totals
 from features.text.lexicon import CONTRAST, WISH, Cues
 from features.text.tokens import Scan
-from reviewcore.compiled import compiled
-from reviewcore.facts import QUOTES, SENTIMENT_SCALE, Records
+from reviewcore.formats.facts import QUOTES, SENTIMENT_SCALE, Records
+from reviewcore.system.compiled import compiled
 
 SHORTEST_QUOTE, LONGEST_QUOTE = 25, 200  # characters
 CLEAR_OPINION = 0.5

@@ -22,10 +22,10 @@ from features.text.mentions import add_aspects
 from features.text.stars import StarModel
 from features.text.terms import terms_of
 from features.text.tokens import scans
-from reviewcore.answers import Aspect, Sentence, TextAnalysis
+from reviewcore.contract.answers import Aspect, Sentence, TextAnalysis
+from reviewcore.contract.events import Event, Review
 from reviewcore.errors import BadInput, NewerFormat, check_format
-from reviewcore.events import Event, Review
-from reviewcore.facts import ANALYSIS, Records
+from reviewcore.formats.facts import ANALYSIS, Records
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings.text import TextSettings
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from features.text.lexicon import sentiwordnet_valences
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.files import written_whole
+from reviewcore.system.files import written_whole
 
 SENTIWORDNET, GLOVE = "SentiWordNet_3.0.0.txt", "glove.6B.50d.txt"
 MOST_BYTES = 2 << 30

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.text.arrays import Floats, Indices, Labels, signed
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 # The Dirichlet prior on a review's mix of topics. It is high, since a review goes through many aspects;
 # a low one finds kinds of product instead.

@@ -19,7 +19,7 @@ from features.text.characters import (
     TABLE_SIZE,
 )
 from features.text.tags import read_markup
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 # Text without full stops is cut at the first comma after LONG_SENTENCE words, or else at LONGEST_SENTENCE.
 LONG_SENTENCE = 32

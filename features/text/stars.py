@@ -10,7 +10,7 @@ import numpy as np
 
 from features.text.arrays import Codes, Floats, Indices
 from features.text.terms import SLOTS, Terms
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 SHAPE = (-1.0, -0.5, 0.3, 1.0)
 # The first words, which are the title where there is one, count again as terms of their own.

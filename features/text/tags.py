@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from features.text.arrays import Codes, signed
 from features.text.characters import BREAK, CODE_MASK, DIGIT, KIND_SHIFT, LETTER, MARKUP, SPACE, TABLE_SIZE
 from features.text.markup import LONGEST_TAG
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 _BLOCKS = tuple(int.from_bytes(name) for name in b"br p li ul ol div tr h1 h2 h3 h4 hr".split())
 

@@ -7,7 +7,7 @@ import numpy as np
 from features.text.arrays import Codes, Flags, Floats, Indices
 from features.text.lexicon import NEGATED, Cues
 from features.text.tokens import Scan
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 
 SLOTS = 3 << 16
 

@@ -13,16 +13,16 @@ import msgspec
 import polars as pl
 from filelock import FileLock
 
-from reviewcore.analysed import Reject
 from reviewcore.archive.marks import Mark
 from reviewcore.archive.rejects import KeptRejects
 from reviewcore.archive.rows import events_of, facts_in, to_rows
 from reviewcore.archive.segments import ROW_GROUP, Segments, naming_damage, reach
-from reviewcore.events import Event
-from reviewcore.facts import Kind, Records
-from reviewcore.head import Checkpoint
-from reviewcore.outbox import Outgoing
+from reviewcore.contract.events import Event
+from reviewcore.formats.analysed import Reject
+from reviewcore.formats.facts import Kind, Records
+from reviewcore.formats.outbox import Outgoing
 from reviewcore.settings.text import TextSettings
+from reviewcore.state.head import Checkpoint
 
 _ASPECTS = TextSettings().aspects
 _IS_ERASURE = pl.col("kind") == Kind.DELETE_USER.value

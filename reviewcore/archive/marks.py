@@ -6,7 +6,7 @@ import msgspec
 
 from reviewcore.archive.segments import FORMAT
 from reviewcore.errors import check_format
-from reviewcore.files import written_whole
+from reviewcore.system.files import written_whole
 
 
 class Mark:

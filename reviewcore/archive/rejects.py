@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 import msgspec
 import polars as pl
 
-from reviewcore.analysed import Reject
 from reviewcore.archive.segments import Segments, reach
-from reviewcore.outbox import Outgoing
+from reviewcore.formats.analysed import Reject
+from reviewcore.formats.outbox import Outgoing
 
 # For each erased user, when the erasure was lifted: for most, never.
 ErasedUntil = Mapping[str, float]

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reviewcore.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
-from reviewcore.facts import FACT, PROFILE, Kind, Records
-from reviewcore.outbox import Outgoing
-from reviewcore.profiles import features_of
+from reviewcore.contract.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
+from reviewcore.formats.facts import FACT, PROFILE, Kind, Records
+from reviewcore.formats.outbox import Outgoing
+from reviewcore.formats.profiles import features_of
 
 _EVENT_FIELDS: dict[str, pl.DataType] = {
     "user": pl.String(),

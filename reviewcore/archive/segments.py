@@ -15,8 +15,8 @@ import msgspec
 import polars as pl
 
 from reviewcore.errors import ReviewstreamError, Unavailable, check_format
-from reviewcore.files import written_whole
-from reviewcore.head import Checkpoint
+from reviewcore.state.head import Checkpoint
+from reviewcore.system.files import written_whole
 
 FORMAT = 1
 ROW_GROUP = 8192

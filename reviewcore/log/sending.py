@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from reviewcore import wire
-from reviewcore.events import Event
+from reviewcore.contract import wire
+from reviewcore.contract.events import Event
 from reviewcore.log import Log
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from reviewcore.database import Database, execute_rows
 from reviewcore.log import TOPICS, Message, Span, Topic
+from reviewcore.system.database import Database, execute_rows
 
 READ_BYTES = 4 * 1024 * 1024
 

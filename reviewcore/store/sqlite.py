@@ -5,9 +5,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from reviewcore.database import CHUNK_ROWS, Database, execute_rows, in_chunks
 from reviewcore.errors import Fenced
 from reviewcore.store import Changes, Lease
+from reviewcore.system.database import CHUNK_ROWS, Database, execute_rows, in_chunks
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS cells (key BLOB, field BLOB, value BLOB, PRIMARY KEY (key, field));

@@ -8,8 +8,8 @@ import click
 from reviewstream.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from reviewcore.head import Head
     from reviewcore.settings import Settings
+    from reviewcore.state.head import Head
 
 SHOWN_PROBLEMS = 20
 _with_deployment = with_settings("data_dir", "kafka", "redis", "name")
@@ -66,7 +66,7 @@ def export(settings: "Settings", user: str) -> None:
 @_with_deployment
 def lift(settings: "Settings", user: str) -> None:
     """Let an erased USER send events again. What was erased stays erased."""
-    from reviewcore import erasure
+    from reviewcore.log import erasure
     from streams.admin.checks import backends, existing_archive
 
     if settings.embedded:
@@ -86,7 +86,7 @@ def rejects() -> None:
 @_with_deployment
 def list_rejects(settings: "Settings", most: int) -> None:
     """Print the latest rejects, oldest first, as JSON lines."""
-    from reviewcore.notices import Notice
+    from reviewcore.formats.notices import Notice
     from streams.admin.checks import existing_archive
 
     for number, reject in existing_archive(settings).kept_rejects.newest(most).items():

@@ -14,7 +14,7 @@ from reviewstream.cli.options import with_settings
 from reviewstream.cli.reading import with_reading
 
 if TYPE_CHECKING:
-    from reviewcore.events import Event
+    from reviewcore.contract.events import Event
     from reviewcore.settings import Settings
     from streams.files import ReadOptions, Summary
 
@@ -109,8 +109,8 @@ def generate(out: Path, reviews: int, end: datetime, shift: tuple[float, float] 
     from isal import igzip
     from tqdm import tqdm
 
-    from reviewcore.events import Review
-    from reviewcore.files import written_whole
+    from reviewcore.contract.events import Review
+    from reviewcore.system.files import written_whole
     from streams import generator
 
     if out.suffix in (".csv", ".tsv", ".parquet", ".xlsx", ".zip"):

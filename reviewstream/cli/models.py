@@ -12,7 +12,7 @@ from reviewcore.errors import ReviewstreamError
 from reviewstream.cli.options import with_settings
 
 if TYPE_CHECKING:
-    from reviewcore.analysed import Analysed
+    from reviewcore.formats.analysed import Analysed
     from reviewcore.settings import Settings
 
 _TOWERS = ("adlrp", "ranm")
@@ -26,7 +26,7 @@ _where = with_settings("data_dir", "kafka", "redis", "name")
 def train(no_wait: bool, settings: "Settings") -> None:
     """Ask the running service to retrain its text model and towers now."""
     from reviewcore.backends import open_store
-    from reviewcore.training import REQUEST_NOTE, TrainerReport
+    from reviewcore.monitoring.training import REQUEST_NOTE, TrainerReport
 
     _check_deployed(settings)
     with closing(open_store(settings)) as store:
@@ -86,8 +86,8 @@ def promote(tower: str, version: int, settings: "Settings") -> None:
 def rollback(tower: str, settings: "Settings") -> None:
     """Take a tower's active version out of service, and bring back the one that it replaced."""
     from reviewcore.backends import open_store
-    from reviewcore.head import Head
     from reviewcore.registry import Registry
+    from reviewcore.state.head import Head
     from trainers.jobs import versions
 
     _check_deployed(settings)
@@ -113,7 +113,7 @@ def _comes_true(condition: Callable[[], bool]) -> bool:
 
 def _order(settings: "Settings", messages: Sequence["Analysed"]) -> None:
     from reviewcore.backends import open_log, open_store
-    from reviewcore.head import Head
+    from reviewcore.state.head import Head
 
     with closing(open_log(settings)) as log, closing(open_store(settings)) as store:
         end = log.append("analysed", [(0, message.encode()) for message in messages])[0]
@@ -123,8 +123,8 @@ def _order(settings: "Settings", messages: Sequence["Analysed"]) -> None:
 
 def _list(settings: "Settings") -> None:
     from reviewcore.backends import open_store
-    from reviewcore.head import Head
     from reviewcore.registry import DamagedModel, Registry
+    from reviewcore.state.head import Head
 
     with closing(open_store(settings)) as store:
         seated = {(tower.kind, tower.version): tower for tower in Head.read(store).towers}

@@ -80,7 +80,7 @@ def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
     """The block starts threads. They run until a signal or a failure, and then the stack is unwound."""
     for name, value in _THREADS.items():
         os.environ.setdefault(name, value)
-    from reviewcore.logs import configure_logging
+    from reviewcore.monitoring.logging import configure_logging
     from reviewstream.runtime.crew import Crew, exit_now
 
     configure_logging(role)

@@ -14,7 +14,7 @@ from reviewstream.cli.options import with_settings
 from reviewstream.cli.reading import with_reading
 
 if TYPE_CHECKING:
-    from reviewcore.events import Event
+    from reviewcore.contract.events import Event
     from reviewcore.settings import Settings
     from streams.files import ReadOptions
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from reviewcore.api import BadField, Failure
-from reviewcore.events import BadEvent, Event, to_event
+from reviewcore.contract.api import BadField, Failure
+from reviewcore.contract.events import BadEvent, Event, to_event
 from reviewstream.client.errors import BadEvents
 
 Sendable = Event | Mapping[str, Any]

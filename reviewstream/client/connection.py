@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from reviewcore.api import Failure
+from reviewcore.contract.api import Failure
 from reviewcore.errors import BadInput, ReviewstreamError, Unavailable
 from reviewstream.client.errors import BadEvents, NotAllowed, NotFound
 

@@ -1,6 +1,6 @@
 """The client's own failures. Like BadInput and Unavailable, each is a ReviewstreamError."""
 
-from reviewcore.api import Failure
+from reviewcore.contract.api import Failure
 from reviewcore.errors import BadInput, ReviewstreamError
 
 

@@ -6,9 +6,9 @@ from typing import Any, Self
 import msgspec
 import tenacity
 
-from reviewcore import wire
-from reviewcore.answers import Aspect, Explanation, Page, Prediction, Profile, Stats, TextAnalysis
-from reviewcore.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
+from reviewcore.contract import wire
+from reviewcore.contract.answers import Aspect, Explanation, Page, Prediction, Profile, Stats, TextAnalysis
+from reviewcore.contract.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
 

@@ -10,8 +10,8 @@ from functools import partial
 
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import BadInput
-from reviewcore.head import Head
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewstream.runtime.crew import Crew
 from reviewstream.runtime.roles import Roles
 

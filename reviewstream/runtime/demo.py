@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from reviewcore.log import Log
 from reviewcore.log.sending import send_events
 from streams.generator import generate

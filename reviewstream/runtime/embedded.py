@@ -8,9 +8,9 @@ from socket import socket
 
 from reviewcore.archive import Archive
 from reviewcore.backends import LOG_FILE, STORE_FILE
-from reviewcore.head import Head
 from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store.sqlite import SqliteStore
 from reviewstream.runtime.crew import Crew
 from reviewstream.runtime.first_start import compile_once

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from reviewcore.compiled import is_cached
+from reviewcore.system.compiled import is_cached
 
 
 def compile_once() -> None:

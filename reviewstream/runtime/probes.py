@@ -10,10 +10,10 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Proce
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from reviewcore.access import Denied, Gate, Level
 from reviewcore.errors import BadInput
-from reviewcore.progress import Beat
+from reviewcore.monitoring.progress import Beat
 from reviewcore.settings import Settings
+from reviewcore.system.access import Denied, Gate, Level
 
 REQUEST_SECONDS = 5
 

@@ -9,7 +9,7 @@ from functools import partial
 
 from reviewcore.log import Log, Topic
 from reviewcore.log.sqlite import SqliteLog
-from reviewcore.progress import BEAT_SECONDS, Heartbeat
+from reviewcore.monitoring.progress import BEAT_SECONDS, Heartbeat
 from reviewcore.settings import Settings
 from reviewcore.store import Store
 from reviewstream.runtime.crew import Crew

@@ -17,8 +17,8 @@ from pydantic import SecretStr
 
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import ReviewstreamError
-from reviewcore.head import Head
 from reviewcore.settings import PREFIX, Settings
+from reviewcore.state.head import Head
 from reviewstream.runtime.crew import LONGEST_BACKOFF_SECONDS, STOP_SECONDS, Crew
 from reviewstream.runtime.first_start import compile_once
 from reviewstream.runtime.roles import WORKERS

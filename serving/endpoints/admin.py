@@ -2,9 +2,9 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from reviewcore import erasure
-from reviewcore.access import Level
-from reviewcore.api import MAX_REJECTS, Receipt, RejectedEvent
+from reviewcore.contract.api import MAX_REJECTS, Receipt, RejectedEvent
+from reviewcore.log import erasure
+from reviewcore.system.access import Level
 from serving.endpoints.ids import Id
 from serving.http.endpoint import endpoint
 from serving.http.replies import Reply, encode

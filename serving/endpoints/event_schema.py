@@ -1,9 +1,9 @@
-"""The JSON schema of posted events. It describes what `reviewcore.events` checks."""
+"""The JSON schema of posted events. It describes what `reviewcore.contract.events` checks."""
 
 from typing import Any
 
-from reviewcore.api import MAX_EVENTS
-from reviewcore.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS, STARS
+from reviewcore.contract.api import MAX_EVENTS
+from reviewcore.contract.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS, STARS
 
 _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_CHARS}
 _TITLE = {"type": ["string", "null"], "maxLength": MAX_TITLE_CHARS}

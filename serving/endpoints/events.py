@@ -3,9 +3,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reviewcore.access import Level
-from reviewcore.api import Receipt
-from reviewcore.events import DeleteUser
+from reviewcore.contract.api import Receipt
+from reviewcore.contract.events import DeleteUser
+from reviewcore.system.access import Level
 from serving.endpoints.event_schema import BODY_SCHEMA
 from serving.http.endpoint import endpoint
 from serving.http.replies import Reply, encode

@@ -2,7 +2,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from reviewcore.events import MAX_ID_CHARS
+from reviewcore.contract.events import MAX_ID_CHARS
 
 Id = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 # As in events, a JSON integer means its digits.

@@ -3,8 +3,8 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reviewcore.access import Level
-from reviewcore.answers import Page
+from reviewcore.contract.answers import Page
+from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
 from serving.service import Service

@@ -4,11 +4,11 @@ from contextlib import suppress
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
-from reviewcore import progress
-from reviewcore.access import Level
-from reviewcore.answers import Stats
+from reviewcore.contract.answers import Stats
 from reviewcore.errors import Unavailable
-from reviewcore.head import Head
+from reviewcore.monitoring import progress
+from reviewcore.state.head import Head
+from reviewcore.system.access import Level
 from serving.http.endpoint import endpoint
 from serving.http.replies import Refusal, Reply
 from serving.metrics import Scrape

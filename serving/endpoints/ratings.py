@@ -3,9 +3,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reviewcore.access import Level
-from reviewcore.answers import Prediction
-from reviewcore.api import MAX_PAIRS
+from reviewcore.contract.answers import Prediction
+from reviewcore.contract.api import MAX_PAIRS
+from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
 from serving.service import Service

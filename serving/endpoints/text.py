@@ -2,11 +2,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from reviewcore.access import Level
-from reviewcore.answers import Explanation, Profile, Side, TextAnalysis
-from reviewcore.api import Aspects
+from reviewcore.contract.answers import Explanation, Profile, Side, TextAnalysis
+from reviewcore.contract.api import Aspects
+from reviewcore.contract.events import MAX_TEXT_CHARS
 from reviewcore.errors import BadInput
-from reviewcore.events import MAX_TEXT_CHARS
+from reviewcore.system.access import Level
 from serving.endpoints.ids import Id
 from serving.http.endpoint import endpoint
 from serving.http.replies import Refusal

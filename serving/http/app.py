@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import Receive, Scope, Send
 
-from reviewcore.access import Gate, Level
-from reviewcore.api import MAX_BODY_BYTES
+from reviewcore.contract.api import MAX_BODY_BYTES
+from reviewcore.system.access import Gate, Level
 from serving.http.endpoint import Endpoint
 from serving.http.replies import Refusal, Reply, encode, reply_to
 from serving.http.tally import OTHER, Tally

@@ -12,8 +12,8 @@ from urllib.parse import parse_qsl
 
 import msgspec
 
-from reviewcore.access import Level
 from reviewcore.errors import BadInput
+from reviewcore.system.access import Level
 
 Handler = Callable[..., Awaitable[object]]
 CACHE_BUSTER = "_"

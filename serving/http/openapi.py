@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from reviewcore.access import Level
-from reviewcore.api import MAX_BODY_BYTES, Failure
+from reviewcore.contract.api import MAX_BODY_BYTES, Failure
+from reviewcore.system.access import Level
 from serving.http.endpoint import Endpoint
 
 Json = dict[str, Any]

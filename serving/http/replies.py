@@ -5,9 +5,9 @@ from typing import NamedTuple
 import msgspec
 import structlog
 
-from reviewcore.access import Denied
-from reviewcore.api import Failure
+from reviewcore.contract.api import Failure
 from reviewcore.errors import BadInput, ReviewstreamError
+from reviewcore.system.access import Denied
 
 Header = tuple[bytes, bytes]
 _ADVICE: dict[int, tuple[Header, ...]] = {

@@ -11,13 +11,13 @@ import msgspec
 
 from reviewcore.archive import Archive
 from reviewcore.errors import BadInput, Unavailable, check_format
-from reviewcore.files import written_whole
-from reviewcore.head import Checkpoint, Head
+from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log, source_of
-from reviewcore.outbox import Outgoing, unpack
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
+from reviewcore.system.files import written_whole
 from streams.admin.checks import backends, existing_archive, learner_runs, service_runs
 from streams.admin.rebuild import clear, read_through, refill, without_learner
 

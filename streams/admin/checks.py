@@ -9,7 +9,7 @@ from reviewcore.archive import Archive
 from reviewcore.backends import STORE_FILE, holding_data_dir, open_log, open_store
 from reviewcore.errors import BadInput, ReviewstreamError
 from reviewcore.log import Log
-from reviewcore.progress import BEAT_SECONDS, heartbeats
+from reviewcore.monitoring.progress import BEAT_SECONDS, heartbeats
 from reviewcore.settings import Settings
 from reviewcore.store import Store
 

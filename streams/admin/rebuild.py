@@ -10,10 +10,10 @@ from features.feast.online import open_online
 from reviewcore.archive import Archive
 from reviewcore.backends import holding_data_dir
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.head import Head
 from reviewcore.log import Log
-from reviewcore.progress import STALLED_SECONDS
+from reviewcore.monitoring.progress import STALLED_SECONDS
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
 from streams.admin.checks import backends, existing_archive, learner_runs
 from streams.recovery import WAIT_SECONDS, recover

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from reviewcore import wire
 from reviewcore.archive import Archive
+from reviewcore.contract import wire
+from reviewcore.contract.events import Event
 from reviewcore.errors import BadInput
-from reviewcore.events import Event
+from reviewcore.formats.notices import Notice
 from reviewcore.log import Log
 from reviewcore.log.sending import send_events
-from reviewcore.notices import Notice
 
 PAGE = 500
 

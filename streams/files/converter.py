@@ -4,8 +4,8 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from reviewcore.contract.events import Event, to_event
 from reviewcore.errors import BadInput
-from reviewcore.events import Event, to_event
 from streams.files import layouts
 from streams.files.catalogue import tidy_item
 from streams.files.dates import CLOCK, Dates

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 
+from reviewcore.contract.events import BadEvent
 from reviewcore.errors import BadInput
-from reviewcore.events import BadEvent
 from streams.files.ratings import BLANKS
 
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 import msgspec
 
+from reviewcore.contract.wire import MAX_NESTING, with_half_pairs
 from reviewcore.errors import BadInput
-from reviewcore.wire import MAX_NESTING, with_half_pairs
 from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Text
 
 _TOO_DEEP = f"the row is nested deeper than {MAX_NESTING} levels"

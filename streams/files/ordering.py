@@ -12,7 +12,7 @@ from typing import IO
 
 import msgspec
 
-from reviewcore.events import Event
+from reviewcore.contract.events import Event
 
 RUN_BYTES = 256 * 2**20
 BATCH_EVENTS = 4000

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections import Counter
 
+from reviewcore.contract.events import STARS, BadEvent
 from reviewcore.errors import BadInput
-from reviewcore.events import STARS, BadEvent
 from streams.files.layouts import Layout
 
 BLANKS = frozenset({"", "na", "n/a", "#n/a", "null", "none", "-", "\\n"})

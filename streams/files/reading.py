@@ -10,8 +10,8 @@ from typing import IO
 
 from tqdm import tqdm
 
+from reviewcore.contract.events import BadEvent, Event
 from reviewcore.errors import BadInput
-from reviewcore.events import BadEvent, Event
 from streams.files.converter import Converter
 from streams.files.formats import open_table
 from streams.files.opening import on_disk, unwrapped

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from reviewcore.events import Event, Item, Review
+from reviewcore.contract.events import Event, Item, Review
 
 
 class Summary(msgspec.Struct, frozen=True):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reviewcore.events import DeleteReview, Event, Item, Review
+from reviewcore.contract.events import DeleteReview, Event, Item, Review
 from streams.files.ordering import Sorter
 from streams.files.summary import Versions
 

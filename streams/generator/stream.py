@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewcore.contract.events import Event, Item, Review
 from reviewcore.errors import BadInput
-from reviewcore.events import Event, Item, Review
 from streams.generator import phrases
 from streams.generator.wording import Wording
 from streams.generator.world import NICHES, Floats, Integers, World, category_of, mixed, product_of

@@ -12,9 +12,9 @@ from typing import NamedTuple
 from features.analyser import facts_of
 from features.text.model import LatestTextModel, next_refresh
 from reviewcore.archive import Archive
-from reviewcore.events import Event
-from reviewcore.facts import Records
-from reviewcore.outbox import Outgoing
+from reviewcore.contract.events import Event
+from reviewcore.formats.facts import Records
+from reviewcore.formats.outbox import Outgoing
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from trainers.jobs.text import Progress, TextTrainer

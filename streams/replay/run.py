@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from tqdm import tqdm
 
-from reviewcore.files import written_whole
 from reviewcore.settings import Settings
+from reviewcore.system.files import written_whole
 from streams.files import Reading
 from streams.replay.backtest import backtest
 from streams.replay.page import render

@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from reviewcore.accuracy import MODELS
-from reviewcore.facts import take
+from reviewcore.formats.facts import take
+from reviewcore.monitoring.accuracy import MODELS
 from streams.replay.backtest import Outcome
 from streams.replay.peer import Peer
 

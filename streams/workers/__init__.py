@@ -6,7 +6,7 @@ from typing import Protocol
 import structlog
 
 from reviewcore.errors import Unavailable
-from reviewcore.progress import Heartbeat
+from reviewcore.monitoring.progress import Heartbeat
 
 # The longest that a step waits for work, and so how often an idle worker looks about it.
 IDLE_SECONDS = 0.5

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import structlog
 
 from features.text.model import LatestTextModel
-from reviewcore.analysed import Position
-from reviewcore.head import Checkpoint, Head
+from reviewcore.formats.analysed import Position
 from reviewcore.log import Log, source_of
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
 from streams.workers import IDLE_SECONDS
 from streams.workers.feed import Feed

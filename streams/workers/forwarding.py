@@ -8,10 +8,10 @@ import msgspec
 
 from features.analyser import facts_of
 from features.text.model import TextModel
-from reviewcore import wire
-from reviewcore.analysed import KEPT_BYTES, Analysed, Position, Reject
-from reviewcore.events import MAX_SECONDS_AHEAD, Event
-from reviewcore.facts import FACT
+from reviewcore.contract import wire
+from reviewcore.contract.events import MAX_SECONDS_AHEAD, Event
+from reviewcore.formats.analysed import KEPT_BYTES, Analysed, Position, Reject
+from reviewcore.formats.facts import FACT
 from reviewcore.log import Message
 
 _encoder = msgspec.msgpack.Encoder()

@@ -5,9 +5,9 @@ from contextlib import suppress
 
 from reviewcore.archive import Archive
 from reviewcore.errors import Unavailable
-from reviewcore.head import Head
 from reviewcore.log import source_of
 from reviewcore.log.sqlite import SqliteLog
+from reviewcore.state.head import Head
 from reviewcore.store.sqlite import SqliteStore
 
 SWEEP_SECONDS = 5.0

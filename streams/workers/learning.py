@@ -8,10 +8,10 @@ import msgspec
 import structlog
 
 from reviewcore.errors import Fenced
-from reviewcore.head import Head
 from reviewcore.log import Log, Message
-from reviewcore.progress import Heartbeat, Written
+from reviewcore.monitoring.progress import Heartbeat, Written
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
 from streams.recovery import recover
 from streams.workers import IDLE_SECONDS

@@ -6,7 +6,7 @@ from pathlib import Path
 import reviewcore
 
 KERNEL = """
-from reviewcore.compiled import compiled
+from reviewcore.system.compiled import compiled
 from reviewcore.number import NUMBER
 
 @compiled
@@ -17,9 +17,9 @@ def number():
 
 def test_a_change_in_an_imported_file_is_not_hidden_by_the_cache(tmp_path):
     package = tmp_path / "reviewcore"
-    package.mkdir()
-    for name in ("__init__.py", "compiled.py"):
-        shutil.copy(Path(reviewcore.__file__).with_name(name), package)
+    (package / "system").mkdir(parents=True)
+    for name in ("__init__.py", "system/__init__.py", "system/compiled.py"):
+        shutil.copy(Path(reviewcore.__file__).parent / name, package / name)
     (package / "kernel.py").write_text(KERNEL)
     for number in ("1", "22"):
         (package / "number.py").write_text(f"NUMBER = {number}\n")

@@ -7,10 +7,10 @@ from contextlib import closing
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
 
-from reviewcore import wire
 from reviewcore.backends import open_log
+from reviewcore.contract import wire
+from reviewcore.contract.events import Review
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.events import Review
 from reviewcore.log import Span
 from reviewcore.log.sending import send_events
 from reviewcore.settings import Settings

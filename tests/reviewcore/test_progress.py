@@ -3,11 +3,11 @@ import time
 import msgspec
 import pytest
 
-from reviewcore import progress
-from reviewcore.head import HEAD_FIELD, MODEL_KEY, Checkpoint, Head
 from reviewcore.log import source_of
 from reviewcore.log.sqlite import SqliteLog
-from reviewcore.progress import Heartbeat, Written
+from reviewcore.monitoring import progress
+from reviewcore.monitoring.progress import Heartbeat, Written
+from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Checkpoint, Head
 from reviewcore.store import Changes
 from reviewcore.store.sqlite import SqliteStore
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewcore import wire
-from reviewcore.events import MAX_TEXT_CHARS, DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.contract import wire
+from reviewcore.contract.events import MAX_TEXT_CHARS, DeleteReview, DeleteUser, Item, Review, Seen
 
 NOW = 1_700_000_000.0
 GOOD = b'{"user": "u", "item": "a,]}", "rating": 4}'

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from reviewcore import wire
-from reviewcore.api import MAX_EVENTS, MAX_PAIRS
 from reviewcore.backends import open_log
+from reviewcore.contract import wire
+from reviewcore.contract.api import MAX_EVENTS, MAX_PAIRS
 from reviewcore.settings import Settings
 from reviewstream import (
     BadEvents,

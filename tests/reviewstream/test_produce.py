@@ -7,7 +7,7 @@ import time
 import pytest
 from click.testing import CliRunner
 
-from reviewcore import wire
+from reviewcore.contract import wire
 from reviewstream.cli import files
 from reviewstream.client import Client
 from tests.support.service import Deployment

@@ -1,8 +1,8 @@
 import pytest
 
-from reviewcore.access import Gate, Level
 from reviewcore.errors import BadInput, ReviewstreamError
 from reviewcore.settings import Settings
+from reviewcore.system.access import Gate, Level
 from serving.endpoints import ENDPOINTS
 from serving.server import bind
 from tests.support.api import KEYED, KEYS, bearer, review

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reviewcore.progress import VISIBLE_BUCKETS
+from reviewcore.monitoring.progress import VISIBLE_BUCKETS
 from tests.support.api import REVIEWS, review, scrape
 from tests.support.service import wait_until
 

@@ -8,9 +8,9 @@ import msgspec
 import pytest
 
 from reviewcore.backends import open_store
-from reviewcore.progress import STALLED_SECONDS, Heartbeat
+from reviewcore.monitoring.progress import STALLED_SECONDS, Heartbeat
+from reviewcore.monitoring.training import REPORT_NOTE, ModelReport, TrainerReport
 from reviewcore.settings import Settings
-from reviewcore.training import REPORT_NOTE, ModelReport, TrainerReport
 from tests.support.api import scrape, server_alone
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import pytest
 
-from reviewcore.api import MAX_BODY_BYTES, MAX_EVENTS, MAX_PAIRS
+from reviewcore.contract.api import MAX_BODY_BYTES, MAX_EVENTS, MAX_PAIRS
 from serving.http.protocol import MAX_HEAD_BYTES
 from tests.support.api import review, server_alone
 from tests.support.service import wait_until

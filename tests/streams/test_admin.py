@@ -14,14 +14,14 @@ from features.text.model import TextModel
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import DamagedArchive
 from reviewcore.backends import holding_data_dir, open_log, open_store
+from reviewcore.contract.events import DeleteReview, DeleteUser, Review, Seen
 from reviewcore.errors import BadInput, NewerFormat, ReviewstreamError
-from reviewcore.events import DeleteReview, DeleteUser, Review, Seen
-from reviewcore.head import Head
 from reviewcore.log import source_of
 from reviewcore.log.sending import send_events
-from reviewcore.progress import Heartbeat
+from reviewcore.monitoring.progress import Heartbeat
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from streams.admin import checks
 from streams.admin.backup import backup, restore
 from streams.admin.rebuild import rebuild

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from features.text.model import TextModel
-from reviewcore import wire
-from reviewcore.analysed import KEPT_BYTES, Analysed
-from reviewcore.events import MAX_TEXT_CHARS, MAX_TITLE_CHARS
+from reviewcore.contract import wire
+from reviewcore.contract.events import MAX_TEXT_CHARS, MAX_TITLE_CHARS
+from reviewcore.formats.analysed import KEPT_BYTES, Analysed
 from reviewcore.log import Message
 from reviewcore.settings.text import TextSettings
 from streams.workers.forwarding import Forwarded, forward, without_gaps

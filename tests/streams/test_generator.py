@@ -5,8 +5,8 @@ from statistics import mean
 import msgspec
 import pytest
 
+from reviewcore.contract.events import Item, Review, to_event
 from reviewcore.errors import BadInput
-from reviewcore.events import Item, Review, to_event
 from streams.generator import Shift, generate
 
 

@@ -4,14 +4,14 @@ import json
 
 import pytest
 
-from reviewcore.analysed import Analysed
 from reviewcore.archive import Archive
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import NewerFormat, Unavailable
-from reviewcore.head import Head
+from reviewcore.formats.analysed import Analysed
 from reviewcore.log import Span
-from reviewcore.progress import Heartbeat
+from reviewcore.monitoring.progress import Heartbeat
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from streams.workers import analysing, learning
 from streams.workers.feed import EmbeddedFeed
 from streams.workers.janitor import sweep

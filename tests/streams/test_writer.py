@@ -10,10 +10,10 @@ from features.feast.profiles import ProfileReader
 from features.feast.repo import Registration
 from reviewcore.archive import Archive
 from reviewcore.backends import open_log, open_store
+from reviewcore.contract.events import DeleteUser
 from reviewcore.errors import Unavailable
-from reviewcore.events import DeleteUser
 from reviewcore.log.sqlite import SqliteLog
-from reviewcore.progress import Written
+from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
 from streams import archiver
 from streams import writer as writing

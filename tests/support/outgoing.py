@@ -5,11 +5,11 @@ from collections import Counter
 
 import numpy as np
 
-from reviewcore.analysed import Reject
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
-from reviewcore.facts import FACT, PROFILE, Kind
-from reviewcore.head import Checkpoint
-from reviewcore.outbox import Outgoing, Profiles
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.formats.analysed import Reject
+from reviewcore.formats.facts import FACT, PROFILE, Kind
+from reviewcore.formats.outbox import Outgoing, Profiles
+from reviewcore.state.head import Checkpoint
 from reviewcore.store import Changes
 
 SOURCE = "topic:0"

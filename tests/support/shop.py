@@ -4,7 +4,7 @@ import numpy as np
 
 from features.analyser import facts_of
 from features.text.model import TextModel
-from reviewcore.analysed import Analysed
+from reviewcore.formats.analysed import Analysed
 from reviewcore.settings import Settings
 from reviewcore.store.sqlite import SqliteStore
 from tests.support.service import state_of

@@ -3,7 +3,7 @@
 import numpy as np
 
 from features.text.model import TextModel
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from reviewcore.settings.text import TextSettings
 
 PLAYERS = ["I play jazz in small clubs", "I play metal on big stages"]

@@ -6,10 +6,10 @@ from contextlib import closing
 
 from features.feast.profiles import ProfileReader
 from features.text.model import TextModel
-from reviewcore import wire
 from reviewcore.archive import Archive
-from reviewcore.head import HEAD_FIELD, MODEL_KEY, Head
+from reviewcore.contract import wire
 from reviewcore.log import Message
+from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Head
 from reviewcore.store.sqlite import SqliteStore
 from streams.generator import generate
 from streams.workers.forwarding import forward

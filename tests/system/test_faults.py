@@ -19,9 +19,9 @@ from kafka import KafkaAdminClient
 from deploy.services import Kafka, Redis
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import Unavailable
-from reviewcore.head import Head
 from reviewcore.log.brokers import client_options
-from reviewcore.progress import Written, heartbeats
+from reviewcore.monitoring.progress import Written, heartbeats
+from reviewcore.state.head import Head
 from tests.support.service import Deployment, wait_until
 from tests.support.services import servers
 from tests.support.undisturbed import Undisturbed, generated_messages

@@ -14,9 +14,9 @@ import psutil
 import pytest
 from kafka import KafkaProducer
 
-from reviewcore.events import MAX_TEXT_CHARS
-from reviewcore.head import Head
+from reviewcore.contract.events import MAX_TEXT_CHARS
 from reviewcore.log.sending import send_events
+from reviewcore.state.head import Head
 from streams.generator import generate
 from tests.support.service import Deployment, wait_until
 

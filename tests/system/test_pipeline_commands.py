@@ -6,7 +6,7 @@ import socket
 import msgspec
 import pytest
 
-from reviewcore.head import HEAD_FIELD, MODEL_KEY, Head
+from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Head
 from reviewcore.store import Changes
 from tests.support.service import Deployment, wait_until
 

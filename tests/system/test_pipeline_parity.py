@@ -5,7 +5,7 @@ import csv
 import msgspec
 import pytest
 
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from streams.generator import generate
 from tests.support.service import Deployment
 

@@ -2,10 +2,10 @@
 
 import psutil
 
-from reviewcore.facts import id_key
-from reviewcore.head import Head
+from reviewcore.formats.facts import id_key
+from reviewcore.monitoring.training import TrainerReport
 from reviewcore.registry import Registry
-from reviewcore.training import TrainerReport
+from reviewcore.state.head import Head
 from reviewstream.client import Client
 from streams.generator import generate
 from tests.support.service import Deployment, wait_until

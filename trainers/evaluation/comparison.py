@@ -7,7 +7,7 @@ from msgspec import Struct
 from scipy import stats
 from tqdm import tqdm
 
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from reviewcore.settings import Settings
 from trainers.evaluation.models import Model
 from trainers.evaluation.splits import Split, Stars

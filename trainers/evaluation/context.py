@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from features.text.model import TextModel
 from features.text.terms import SLOTS, terms_of
 from features.text.tokens import scans
-from reviewcore.rows import DAY
+from reviewcore.state.rows import DAY
 from trainers.evaluation.splits import Split, Stars
 from trainers.towers.bias import Inputs, fit_bias
 from trainers.towers.history import SIDES, Floats, History, Rows, Side, Sight

@@ -10,8 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from features.text.model import TextModel
+from reviewcore.contract.events import DeleteReview, DeleteUser, Event, Review
 from reviewcore.errors import BadInput
-from reviewcore.events import DeleteReview, DeleteUser, Event, Review
 from reviewcore.settings import Settings
 
 Stars = NDArray[np.float64]

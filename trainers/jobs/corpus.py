@@ -3,7 +3,7 @@
 import polars as pl
 
 from reviewcore.archive import Archive
-from reviewcore.facts import Kind
+from reviewcore.formats.facts import Kind
 
 IS_REVIEW = pl.col("kind") == Kind.REVIEW.value
 IS_ERASURE = pl.col("kind") == Kind.DELETE_USER.value

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from reviewcore.monitoring.training import ModelReport
 from reviewcore.settings.learning import LearningSettings
-from reviewcore.training import ModelReport
 from trainers.jobs.versions import next_training
 
 # A backfill must have paused for this long before it brings a training.

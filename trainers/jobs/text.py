@@ -15,11 +15,11 @@ from features.text.model import (
     next_aspect_refresh,
     next_refresh,
 )
-from reviewcore import wire
-from reviewcore.analysed import Analysed
 from reviewcore.archive import Archive
 from reviewcore.archive.rows import events_of
-from reviewcore.facts import FACT, Kind
+from reviewcore.contract import wire
+from reviewcore.formats.analysed import Analysed
+from reviewcore.formats.facts import FACT, Kind
 from reviewcore.registry import Registry
 from reviewcore.settings.text import TextSettings
 from trainers.jobs.corpus import IS_REVIEW, WORDS, changes, erased_since, standing

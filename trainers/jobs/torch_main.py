@@ -11,7 +11,7 @@ import msgspec
 import structlog
 
 from reviewcore.errors import ReviewstreamError
-from reviewcore.logs import configure_logging
+from reviewcore.monitoring.logging import configure_logging
 from reviewcore.settings import Settings
 from trainers.jobs.torch_process import Reply, Request, read_frame, write_frame
 

@@ -13,8 +13,8 @@ import psutil
 from msgspec import Struct
 
 from reviewcore.errors import ReviewstreamError
-from reviewcore.head import Head
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 
 _SHARED_SETTINGS = {"data_dir", "learning", "text", "towers"}  # none of them is a secret
 _LENGTH_BYTES = 8

@@ -6,14 +6,14 @@ from contextlib import suppress
 import polars as pl
 
 from features.text.model import TextModel
-from reviewcore import wire
-from reviewcore.analysed import Analysed, Encodings
-from reviewcore.answers import Side
 from reviewcore.archive import Archive
-from reviewcore.facts import id_key
-from reviewcore.head import Head
+from reviewcore.contract import wire
+from reviewcore.contract.answers import Side
+from reviewcore.formats.analysed import Analysed, Encodings
+from reviewcore.formats.facts import id_key
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings.towers import TowerSettings
+from reviewcore.state.head import Head
 from trainers.jobs.corpus import IS_ERASURE, changes, erased_since, standing
 from trainers.jobs.versions import HEAD_PREFIX, in_use, offer
 from trainers.towers.heads import KINDS

@@ -11,12 +11,12 @@ from filelock import FileLock, Timeout
 from features.text.model import KIND as TEXT
 from reviewcore.archive import Archive
 from reviewcore.errors import Unavailable
-from reviewcore.head import Head
 from reviewcore.log import Log
+from reviewcore.monitoring.training import REPORT_NOTE, REQUEST_NOTE, ModelReport, TrainerReport
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
-from reviewcore.training import REPORT_NOTE, REQUEST_NOTE, ModelReport, TrainerReport
 from trainers.jobs.schedule import Schedule
 from trainers.jobs.text import TextTrainer
 from trainers.jobs.torch_process import JobFailed, TorchProcess, has_torch

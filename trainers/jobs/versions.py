@@ -2,11 +2,11 @@
 
 import safetensors.numpy
 
-from reviewcore.analysed import Analysed, TowerOffer, TowerOrder
 from reviewcore.errors import BadInput
-from reviewcore.head import Head, TowerStatus
+from reviewcore.formats.analysed import Analysed, TowerOffer, TowerOrder
 from reviewcore.registry import Registry
 from reviewcore.settings.learning import LearningSettings
+from reviewcore.state.head import Head, TowerStatus
 
 # Marks the tensors of the light head, which are stored beside the network's.
 HEAD_PREFIX = "served."

@@ -8,9 +8,9 @@ from collections.abc import Collection
 
 import numpy as np
 
-from reviewcore.compiled import inner
-from reviewcore.facts import Records
-from reviewcore.rows import Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import Row
+from reviewcore.system.compiled import inner
 from trainers.online.kalman import move, narrow
 from trainers.online.steps import BLEND_MEMORY
 from trainers.scoring.inputs import GROUPS, INPUTS, Floats, share_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from reviewcore.events import Event, Item
-from reviewcore.facts import Kind, Records
+from reviewcore.contract.events import Event, Item
+from reviewcore.formats.facts import Kind, Records
 from trainers.online.steps import ADD, LIST_ITEM
 from trainers.scoring.cells import Card, card_cell
 from trainers.scoring.listing import cards_of

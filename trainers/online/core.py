@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reviewcore.events import Event
-from reviewcore.facts import FACT, PROFILE, Kind, Records
+from reviewcore.contract.events import Event
+from reviewcore.formats.facts import FACT, PROFILE, Kind, Records
 from reviewcore.store import Store
 from trainers.online import kernel
 from trainers.online.blending import new_blend_memory

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from river import optim, reco, stats
 
-from reviewcore.facts import Records
-from reviewcore.rows import FACTORS, FULL_WEIGHT
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import FACTORS, FULL_WEIGHT
 from trainers.online.sums import INFERRED_WEIGHT
 from trainers.scoring.state import State
 

@@ -2,8 +2,8 @@
 
 import math
 
-from reviewcore.compiled import inner
-from reviewcore.rows import Row
+from reviewcore.state.rows import Row
+from reviewcore.system.compiled import inner
 from trainers.scoring.blend import mean_stars, pull_of, tilt, towers_tilt
 from trainers.scoring.inputs import Floats
 from trainers.scoring.model import ACTIVE, DECLINED, REPLACED, ROLLED_BACK, SEATS, SHADOW

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from reviewcore.analysed import Reject
-from reviewcore.events import Event
-from reviewcore.facts import Records, take
-from reviewcore.outbox import Outgoing, Profiles
+from reviewcore.contract.events import Event
+from reviewcore.formats.analysed import Reject
+from reviewcore.formats.facts import Records, take
+from reviewcore.formats.outbox import Outgoing, Profiles
 from trainers.online.steps import ADD, DELETE, REANALYSE, Batch
 from trainers.scoring.state import State
 from trainers.scoring.table import Table

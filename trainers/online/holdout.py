@@ -7,8 +7,8 @@ import numpy as np
 
 from features.analyser import facts_of
 from features.text.model import TextModel
-from reviewcore.events import Review
-from reviewcore.facts import id_key
+from reviewcore.contract.events import Review
+from reviewcore.formats.facts import id_key
 from reviewcore.settings import Settings
 from trainers.online.learner import scratch_learner
 from trainers.scoring.blend import EXPECTED

@@ -2,7 +2,7 @@
 
 import math
 
-from reviewcore.compiled import inner
+from reviewcore.system.compiled import inner
 from trainers.scoring.inputs import Floats
 
 

@@ -5,9 +5,9 @@ from typing import cast
 
 import numpy as np
 
-from reviewcore.accuracy import MODELS
-from reviewcore.compiled import compiled, inner
-from reviewcore.rows import RESIDUAL_SCALE, Row
+from reviewcore.monitoring.accuracy import MODELS
+from reviewcore.state.rows import RESIDUAL_SCALE, Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.online import sums, takings
 from trainers.online.blending import learn_blend
 from trainers.online.gate import judge_towers

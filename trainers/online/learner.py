@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 import msgspec
 import numpy as np
 
-from reviewcore.analysed import Analysed, Reject
-from reviewcore.events import Event, Review
-from reviewcore.facts import FACT, PROFILE, Kind, Records, id_key, take
-from reviewcore.head import MODEL_KEY, Checkpoint, Head
-from reviewcore.outbox import Outgoing
+from reviewcore.contract.events import Event, Review
+from reviewcore.formats.analysed import Analysed, Reject
+from reviewcore.formats.facts import FACT, PROFILE, Kind, Records, id_key, take
+from reviewcore.formats.outbox import Outgoing
 from reviewcore.settings import Settings
+from reviewcore.state.head import MODEL_KEY, Checkpoint, Head
 from reviewcore.store import Changes, Lease, Store
 from reviewcore.store.sqlite import SqliteStore
 from trainers.online import seats

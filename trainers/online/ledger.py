@@ -2,9 +2,9 @@
 
 import struct
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Kind, Records
-from reviewcore.rows import Row
+from reviewcore.formats.facts import Kind, Records
+from reviewcore.state.rows import Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.online.steps import ADD, DELETE, IGNORE, REANALYSE, REDATE, REFUSE, SEE
 from trainers.scoring.cells import home_of
 from trainers.scoring.state import State

@@ -4,8 +4,8 @@ A link weighs the product of both likings, and less with each step between them.
 neither leads anywhere nor is led to, and a change of liking is the same sum with the difference.
 """
 
-from reviewcore.compiled import inner
-from reviewcore.rows import LIST_LENGTH, RECENT, Row
+from reviewcore.state.rows import LIST_LENGTH, RECENT, Row
+from reviewcore.system.compiled import inner
 from trainers.scoring.history import liking_of, place_by_time, place_of
 from trainers.scoring.inputs import VISIT_SECONDS
 from trainers.scoring.table import Cached, change, find

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reviewcore.accuracy import (
+from reviewcore.formats.facts import Records
+from reviewcore.monitoring.accuracy import (
     BLOCK,
     BLOCK_REVIEWS,
     DRIFT_SCALE,
@@ -17,7 +18,6 @@ from reviewcore.accuracy import (
     blocks_key,
     read_blocks,
 )
-from reviewcore.facts import Records
 from trainers.scoring.state import State
 
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from reviewcore.events import Event
-from reviewcore.facts import QUOTES
+from reviewcore.contract.events import Event
+from reviewcore.formats.facts import QUOTES
 from trainers.online.steps import Batch
 from trainers.scoring.cells import quote_cell
 from trainers.scoring.state import State

@@ -4,8 +4,8 @@ from itertools import compress
 
 import numpy as np
 
-from reviewcore.analysed import Command, Encodings, TowerOffer, TowerOrder
-from reviewcore.head import TowerStatus
+from reviewcore.formats.analysed import Command, Encodings, TowerOffer, TowerOrder
+from reviewcore.state.head import TowerStatus
 from trainers.online.gate import FIRST_PRECISION
 from trainers.scoring.cells import encoding_cell, tower_head_cell, version_mark
 from trainers.scoring.model import ACTIVE, EMPTY, REPLACED, ROLLED_BACK, SEATS, SHADOW, TOWER_STATES, kind_of

@@ -6,9 +6,9 @@ memory. An event can so be put off until they are, and the rule for what it touc
 
 import math
 
-from reviewcore.compiled import inner
-from reviewcore.facts import KEYWORDS
-from reviewcore.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, TRENDS, Row
+from reviewcore.formats.facts import KEYWORDS
+from reviewcore.state.rows import ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, TRENDS, Row
+from reviewcore.system.compiled import inner
 from trainers.scoring.candidates import Shop
 from trainers.scoring.lists import (
     CATEGORY_TREND,

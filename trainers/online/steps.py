@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewcore.accuracy import MODELS
-from reviewcore.facts import Records
-from reviewcore.rows import ITEM_CATEGORIES
+from reviewcore.formats.facts import Records
+from reviewcore.monitoring.accuracy import MODELS
+from reviewcore.state.rows import ITEM_CATEGORIES
 from trainers.scoring.candidates import Shop
 from trainers.scoring.inputs import INPUTS
 from trainers.scoring.model import RANK_FEATURES, SEATS

@@ -1,9 +1,9 @@
 """What a review adds to its user and its item, done so that an edit can take it back."""
 
-from reviewcore.compiled import inner
-from reviewcore.facts import QUOTES, SENTIMENT_SCALE
-from reviewcore.rows import DAY, FULL_WEIGHT, OPINION_DAYS, READ_STARS_SCALE, RESIDUAL_SCALE, Row
+from reviewcore.formats.facts import QUOTES, SENTIMENT_SCALE
 from reviewcore.settings.text import MAX_ASPECTS
+from reviewcore.state.rows import DAY, FULL_WEIGHT, OPINION_DAYS, READ_STARS_SCALE, RESIDUAL_SCALE, Row
+from reviewcore.system.compiled import inner
 from trainers.scoring.blend import mean_stars
 from trainers.scoring.inputs import effect, share_of
 

@@ -1,7 +1,7 @@
 """What an event does to the sources of candidates. See trainers.online.sources for `act`."""
 
-from reviewcore.compiled import inner
-from reviewcore.rows import FULL_WEIGHT, ITEM_CATEGORIES, Row
+from reviewcore.state.rows import FULL_WEIGHT, ITEM_CATEGORIES, Row
+from reviewcore.system.compiled import inner
 from trainers.online import sources
 from trainers.online.linking import link_items
 from trainers.online.steps import ADD, DELETE, FORGET, LIST_ITEM, SEE, Desk

@@ -10,9 +10,9 @@ import math
 
 import numpy as np
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Records
-from reviewcore.rows import FACTORS, Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import FACTORS, Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.scoring.inputs import INPUTS, Floats, fill_inputs
 from trainers.scoring.model import ACTIVE, SEATS
 from trainers.scoring.table import Keys

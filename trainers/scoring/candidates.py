@@ -6,9 +6,9 @@ A function here that gives False wants rows that are not in memory. Fetch them, 
 import math
 from typing import NamedTuple
 
-from reviewcore.compiled import inner
-from reviewcore.facts import Records
-from reviewcore.rows import DAY, ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RECENT, Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import DAY, ITEM_CATEGORIES, ITEM_KEYWORDS, LIST_LENGTH, RECENT, Row
+from reviewcore.system.compiled import inner
 from trainers.scoring import pool
 from trainers.scoring.blend import is_known
 from trainers.scoring.history import liking_of, may_have_taken

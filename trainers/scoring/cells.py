@@ -3,8 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from reviewcore.answers import Side
-from reviewcore.head import HEAD_FIELD, MODEL_KEY
+from reviewcore.contract.answers import Side
+from reviewcore.state.head import HEAD_FIELD, MODEL_KEY
 
 Cell = tuple[bytes, bytes]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from features.text.markup import plain
-from reviewcore.answers import ExplainedAspect, Profile, Reason
-from reviewcore.rows import Row
+from reviewcore.contract.answers import ExplainedAspect, Profile, Reason
+from reviewcore.state.rows import Row
 from trainers.scoring.cells import quote_cell
 from trainers.scoring.history import liking_of
 from trainers.scoring.listing import cards_of

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Records
-from reviewcore.rows import RECENT, SIEVE_BITS, Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import RECENT, SIEVE_BITS, Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.scoring.table import Keys
 
 

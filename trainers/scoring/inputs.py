@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewcore.compiled import inner
-from reviewcore.facts import SENTIMENT_SCALE
-from reviewcore.rows import (
+from reviewcore.formats.facts import SENTIMENT_SCALE
+from reviewcore.settings.text import MAX_ASPECTS
+from reviewcore.state.rows import (
     DAY,
     FULL_WEIGHT,
     LIST_LENGTH,
@@ -17,7 +17,7 @@ from reviewcore.rows import (
     TREND_DAYS,
     Row,
 )
-from reviewcore.settings.text import MAX_ASPECTS
+from reviewcore.system.compiled import inner
 
 Floats = NDArray[np.float64]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from reviewcore.errors import BadInput
-from reviewcore.rows import LIST_LENGTH
+from reviewcore.state.rows import LIST_LENGTH
 from trainers.scoring.blend import EXPECTED, predict_all
 from trainers.scoring.candidates import WITH_UNAVAILABLE
 from trainers.scoring.cells import Card, card_cell, decode_card

@@ -1,7 +1,7 @@
 """The names of the bounded item lists that candidates come from."""
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import id_key
+from reviewcore.formats.facts import id_key
+from reviewcore.system.compiled import compiled, inner
 
 # Which of an item's trends order the shop's lists, and which a category's.
 SHOP_TRENDS = (1, 2, 3, 5)

@@ -4,8 +4,8 @@ from typing import get_args
 
 import numpy as np
 
-from reviewcore.facts import Records
-from reviewcore.head import TowerState
+from reviewcore.formats.facts import Records
+from reviewcore.state.head import TowerState
 from trainers.scoring.inputs import INPUTS, ITEM, MF, TEXT, USER, VISIT
 from trainers.towers.heads import KINDS
 

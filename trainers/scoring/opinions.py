@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
-from reviewcore.answers import Side
+from reviewcore.contract.answers import Side
 from reviewcore.registry import Tensors
 from trainers.scoring.cells import encoding_cell, tower_head_cell, version_mark
 from trainers.scoring.inputs import Floats

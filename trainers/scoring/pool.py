@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Records
-from reviewcore.rows import Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.scoring.model import RANK_FEATURES
 
 SOURCES = ("trending", "co-occurrence", "similar-text", "catalogue")

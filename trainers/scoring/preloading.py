@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reviewcore.compiled import compiled
-from reviewcore.facts import Records
+from reviewcore.formats.facts import Records
+from reviewcore.system.compiled import compiled
 from trainers.scoring.listing import on_shelves
 from trainers.scoring.lists import EVER_TAKEN, POSTED_KEYWORDS, WHOLE_SHOP, keyword_key
 from trainers.scoring.mirror import Mirror

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Records
-from reviewcore.rows import DAY, FULL_WEIGHT, ITEM_KEYWORDS, TREND_DAYS, TREND_EVENTS, TRENDS, Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import DAY, FULL_WEIGHT, ITEM_KEYWORDS, TREND_DAYS, TREND_EVENTS, TRENDS, Row
+from reviewcore.system.compiled import compiled, inner
 from trainers.scoring import pool
 from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL, Shop, gather
 from trainers.scoring.inputs import VISIT_SECONDS, effect

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewcore.answers import Explanation, Listed, Page, Prediction, Profile, Side
+from reviewcore.contract.answers import Explanation, Listed, Page, Prediction, Profile, Side
 from reviewcore.errors import Unavailable
-from reviewcore.facts import id_key
-from reviewcore.rows import Row
+from reviewcore.formats.facts import id_key
 from reviewcore.settings import Settings
+from reviewcore.state.rows import Row
 from reviewcore.store import Store
 from trainers.scoring.blend import EXPECTED, KNOWN_ITEM, KNOWN_USER, MEDIAN
 from trainers.scoring.candidates import BY_LIKENESS, KEEP_ALL

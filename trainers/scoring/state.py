@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewcore.facts import Records
-from reviewcore.head import Head
-from reviewcore.rows import ITEM, LINKS, LIST, PAIR, USER
+from reviewcore.formats.facts import Records
+from reviewcore.state.head import Head
+from reviewcore.state.rows import ITEM, LINKS, LIST, PAIR, USER
 from reviewcore.store import Store
 from trainers.scoring.candidates import Shop
 from trainers.scoring.cells import HEAD, MODEL_CELL, PREFIXES, Cell

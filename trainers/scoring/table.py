@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewcore.compiled import compiled, inner
-from reviewcore.facts import Records
-from reviewcore.rows import HEADER, HEADER_WORDS, Row
+from reviewcore.formats.facts import Records
+from reviewcore.state.rows import HEADER, HEADER_WORDS, Row
+from reviewcore.system.compiled import compiled, inner
 
 Keys = NDArray[np.int64]
 Words = NDArray[np.uint32]

@@ -21,11 +21,11 @@ from features.feast import definitions, layout
 from features.feast.online import open_online, publish
 from features.feast.profiles import ProfileReader
 from features.feast.repo import config_text
-from reviewcore.answers import AspectOpinion, Profile
 from reviewcore.archive import Archive
-from reviewcore.events import DeleteUser, Seen
-from reviewcore.facts import PROFILE
-from reviewcore.profiles import features_of
+from reviewcore.contract.answers import AspectOpinion, Profile
+from reviewcore.contract.events import DeleteUser, Seen
+from reviewcore.formats.facts import PROFILE
+from reviewcore.formats.profiles import features_of
 from reviewcore.settings import Settings
 from tests.support.outgoing import Entries, profiles, review
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from features.text.model import KIND, LatestTextModel, TextModel, next_aspect_refresh, next_refresh
 from features.text.tokens import scan
 from reviewcore.errors import NewerFormat
-from reviewcore.facts import ANALYSIS
+from reviewcore.formats.facts import ANALYSIS
 from reviewcore.registry import Registry
 from reviewcore.settings.text import TextSettings
 

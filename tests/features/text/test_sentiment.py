@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from features.text.model import TextModel
+from reviewcore.contract.events import Item, Review
 from reviewcore.errors import BadInput
-from reviewcore.events import Item, Review
 from reviewcore.settings.text import TextSettings
 
 

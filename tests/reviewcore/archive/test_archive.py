@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from reviewcore.archive import Archive, segments
 from reviewcore.archive.segments import DamagedArchive, worth_merging
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
 from reviewcore.errors import NewerFormat, Unavailable
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
 from tests.support.outgoing import Entries, Lift, review
 from tests.support.stored import files_holding
 

@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
 from reviewcore.errors import BadInput
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
 from streams.files import ReadOptions, read
 
 TIME = 1393545600

@@ -4,7 +4,7 @@ import time
 
 import msgspec
 
-from reviewcore.events import DeleteReview
+from reviewcore.contract.events import DeleteReview
 from streams.files import ordering, read
 from streams.generator import generate
 

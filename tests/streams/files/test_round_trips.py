@@ -15,7 +15,7 @@ import xlsxwriter
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 
 HEADER = ["Customer ID", "product_id", "STARS", "Review Title", "Review text", "Created at"]
 AWKWARD = ["0439023483", "1e5", "NA", "null", "=1+1", "4,5", 'say "hi"', "a;b", "طيب", "😀", "1.0", "true"]

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
 from reviewstream.cli import reviewstream
 from streams.files import read
 from streams.generator import generate

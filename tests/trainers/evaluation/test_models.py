@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from reviewcore.contract.events import Review
 from reviewcore.errors import BadInput
-from reviewcore.events import Review
 from reviewcore.settings import Settings
 from tests.support.tastes import tastes
 from trainers.evaluation import hybrid_svd, models, stacking

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review
 from reviewcore.errors import BadInput
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review
 from reviewcore.settings import Settings
 from trainers.evaluation.splits import Split, final_reviews, with_least
 

@@ -1,5 +1,5 @@
+from reviewcore.monitoring.training import ModelReport
 from reviewcore.settings.learning import LearningSettings
-from reviewcore.training import ModelReport
 from trainers.jobs.schedule import CALM_SECONDS, Schedule
 
 HOUR = 3600

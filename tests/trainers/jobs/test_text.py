@@ -2,7 +2,7 @@ import pytest
 
 from features.text.model import TextModel
 from reviewcore.archive import Archive
-from reviewcore.events import DeleteReview, DeleteUser, Review
+from reviewcore.contract.events import DeleteReview, DeleteUser, Review
 from reviewcore.registry import Registry
 from reviewcore.settings.text import TextSettings
 from trainers.jobs.corpus import changes, standing

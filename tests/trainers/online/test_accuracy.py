@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from reviewcore.accuracy import errors_of, read_blocks, window
-from reviewcore.events import Review
+from reviewcore.contract.events import Review
+from reviewcore.monitoring.accuracy import errors_of, read_blocks, window
 from tests.support.shop import START, Shop
 
 SHARES = [0.03, 0.04, 0.1, 0.23, 0.6]

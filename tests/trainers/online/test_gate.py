@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from reviewcore.analysed import Encodings, TowerOffer, TowerOrder
-from reviewcore.events import DeleteUser, Review
-from reviewcore.facts import id_key
+from reviewcore.contract.events import DeleteUser, Review
+from reviewcore.formats.analysed import Encodings, TowerOffer, TowerOrder
+from reviewcore.formats.facts import id_key
 from tests.support.shop import START, Shop
 
 HEAD = safetensors.numpy.save({"offset": np.zeros(1, np.float32), "scales": np.zeros(1, np.float32)})

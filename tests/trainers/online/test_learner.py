@@ -2,10 +2,10 @@ import msgspec
 import numpy as np
 import pytest
 
-from reviewcore.analysed import Analysed, Reject
+from reviewcore.contract.events import DeleteReview, DeleteUser, Review, Seen
 from reviewcore.errors import Fenced
-from reviewcore.events import DeleteReview, DeleteUser, Review, Seen
-from reviewcore.outbox import unpack
+from reviewcore.formats.analysed import Analysed, Reject
+from reviewcore.formats.outbox import unpack
 from tests.support.shop import START, Shop
 
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
-from reviewcore.facts import id_key
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.formats.facts import id_key
 from tests.support.shop import START, Shop
 from trainers.scoring.state import Rows
 

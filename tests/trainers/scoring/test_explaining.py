@@ -1,6 +1,6 @@
-from reviewcore.answers import AspectOpinion, Profile
-from reviewcore.events import DeleteReview, Review
-from reviewcore.facts import id_key
+from reviewcore.contract.answers import AspectOpinion, Profile
+from reviewcore.contract.events import DeleteReview, Review
+from reviewcore.formats.facts import id_key
 from tests.support.shop import START, Shop
 
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
 from reviewcore.errors import BadInput
-from reviewcore.events import DeleteReview, DeleteUser, Item, Review, Seen
 from tests.support.shop import DAY, START, Shop
 from trainers.scoring.query import Filters
 

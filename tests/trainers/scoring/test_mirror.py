@@ -2,7 +2,7 @@
 
 import pytest
 
-from reviewcore.events import Item, Review
+from reviewcore.contract.events import Item, Review
 from trainers.scoring.cells import JOURNAL_LENGTH
 from trainers.scoring.query import Filters
 from trainers.scoring.recommender import Recommender

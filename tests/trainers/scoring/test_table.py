@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewcore.rows import HEADER_WORDS, PAIR
+from reviewcore.state.rows import HEADER_WORDS, PAIR
 from trainers.scoring.table import Table
 
 WORDS = PAIR.itemsize // 4 - HEADER_WORDS

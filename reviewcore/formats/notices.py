@@ -5,7 +5,7 @@ from typing import Any, Self
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from reviewcore.analysed import Reject
+from reviewcore.formats.analysed import Reject
 
 
 class Notice(Struct):

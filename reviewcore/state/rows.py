@@ -1,13 +1,13 @@
 """The stored rows of the state. Each has a fixed size, so no user or item costs more than another.
 
-A change to any layout here needs a new reviewcore.head.FORMAT and a migration.
+A change to any layout here needs a new reviewcore.state.head.FORMAT and a migration.
 """
 
 from typing import Any
 
 import numpy as np
 
-from reviewcore.facts import PROFILE
+from reviewcore.formats.facts import PROFILE
 from reviewcore.settings.text import MAX_ASPECTS
 
 # One element of an array of records. Numba reads its fields as attributes.

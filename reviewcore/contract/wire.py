@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
-from reviewcore.events import BadEvent, Event, Item, to_event, to_id
+from reviewcore.contract.events import BadEvent, Event, Item, to_event, to_id
 
 # Kafka's default limit is 1 MB, and an analysed message is larger than its source.
 MESSAGE_BYTES = 512 * 1024

@@ -14,7 +14,7 @@ _numba: Any = numba  # its annotations lack the settings used here
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[1]
+_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(r"^from ((?:reviewcore|features|trainers|streams)[\w.]*) import (.*)", re.MULTILINE)
 # Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reviewcore.facts import SENTIMENT_SCALE, Records
+from reviewcore.formats.facts import SENTIMENT_SCALE, Records
 
 
 class Features(NamedTuple):

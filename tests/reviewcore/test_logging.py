@@ -5,7 +5,7 @@ import sys
 SCRIPT = """
 import logging, structlog
 from reviewcore.errors import Unavailable
-from reviewcore.logs import configure_logging
+from reviewcore.monitoring.logging import configure_logging
 
 configure_logging("learner")
 logging.getLogger("faust.agents").error("cannot decode %r", "private words")

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from reviewcore.facts import Records
+from reviewcore.formats.facts import Records
 from reviewcore.store import Store
 
 # A review is live if its time is near the moment at which it was sent. Only live errors raise alarms.

@@ -5,10 +5,10 @@ import numpy as np
 from cramjam import lz4
 from msgspec import Struct
 
-from reviewcore.analysed import Reject
-from reviewcore.events import Event
-from reviewcore.facts import PROFILE, Records
-from reviewcore.head import Checkpoint
+from reviewcore.contract.events import Event
+from reviewcore.formats.analysed import Reject
+from reviewcore.formats.facts import PROFILE, Records
+from reviewcore.state.head import Checkpoint
 
 
 class Profiles(Struct):

@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from reviewcore.analysed import Analysed
-from reviewcore.events import DeleteUser, to_id
-from reviewcore.facts import FACT, Kind, id_key
+from reviewcore.contract.events import DeleteUser, to_id
+from reviewcore.formats.analysed import Analysed
+from reviewcore.formats.facts import FACT, Kind, id_key
 from reviewcore.log import Log
 
 

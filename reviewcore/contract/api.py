@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from reviewcore.answers import Aspect
+from reviewcore.contract.answers import Aspect
 
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_EVENTS = 10_000

@@ -12,8 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from reviewcore.errors import Unavailable
-from reviewcore.head import Checkpoint, Head
 from reviewcore.log import Log, source_of
+from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
 
 BEAT_SECONDS = 1.0

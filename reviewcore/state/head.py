@@ -5,8 +5,8 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reviewcore.analysed import Position, format_of
 from reviewcore.errors import check_format
+from reviewcore.formats.analysed import Position, format_of
 from reviewcore.store import Store
 
 FORMAT = 1  # of the whole state: the head, every row and the outbox

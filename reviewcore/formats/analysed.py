@@ -6,10 +6,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from reviewcore.answers import Side
+from reviewcore.contract.answers import Side
+from reviewcore.contract.events import Event
 from reviewcore.errors import check_format
-from reviewcore.events import Event
-from reviewcore.facts import FACT, Records
+from reviewcore.formats.facts import FACT, Records
 
 FORMAT = 1
 KEPT_BYTES = 64 * 1024

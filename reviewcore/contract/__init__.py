@@ -1,0 +1,1 @@
+"""What users send and what they get back, shared by the server and the client."""

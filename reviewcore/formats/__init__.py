@@ -1,0 +1,1 @@
+"""The stored records that pass from one role to the next."""

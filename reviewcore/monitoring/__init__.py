@@ -1,0 +1,1 @@
+"""What the roles report about themselves: progress, errors of prediction, trainings and log lines."""

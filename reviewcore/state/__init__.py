@@ -1,0 +1,1 @@
+"""The learned state: its head, and tables of rows with their caches."""
