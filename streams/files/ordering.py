@@ -5,11 +5,11 @@ import itertools
 import struct
 import tempfile
 import weakref
-import zlib
 from collections.abc import Iterator
 from operator import itemgetter
 from typing import IO
 
+import mmh3
 import msgspec
 
 from reviewcore.contract.events import Event
@@ -25,7 +25,12 @@ _decode = msgspec.msgpack.Decoder(Event).decode
 
 
 def tie_break(user: str, item: str) -> int:
-    return zlib.crc32(f"{user}\t{item}".encode())
+    """MurmurHash3. A linear hash such as CRC-32 would put same-time items in an order that all users share.
+
+    >>> tie_break("u1", "B2")
+    1917355959
+    """
+    return mmh3.hash(f"{user}\t{item}", signed=False)
 
 
 class Sorter:

@@ -108,3 +108,31 @@ def test_for_a_service_a_pairs_last_row_wins_and_no_time_is_ahead(tmp_path):
 def test_for_a_service_a_files_own_times_stay(tmp_path):
     events = _sent(tmp_path / "file", ["a,X,5,1400000000", "b,X,1,"], 1_700_000_000, "user,item,rating,time")
     assert [event.time for event in events] == [1_400_000_000, 1_400_000_000.001]
+
+
+def test_users_do_not_share_one_order_of_their_same_time_items(load):
+    rows = [{"user": f"u{n:03}", "item": item, "rating": 5, "time": n} for n in range(400) for item in "abcd"]
+    items = "".join(event.item for event in load(_lines(rows))[0])
+    assert len({items[start : start + 4] for start in range(0, len(items), 4)}) == 24
+
+
+def test_made_up_times_are_those_of_the_first_release(tmp_path):
+    """If they changed, a file that is sent again would edit every review in it."""
+    path, rows = tmp_path / "file", ["b,X,5", "a,X,2", "b,X,1", "c,Y,3", "b,X,4"]
+    sent = [(event.user, event.time) for event in _sent(path, rows, 1_700_000_000)]
+    assert sent == [
+        ("b", 1_699_999_999.998),
+        ("a", 1_700_000_000),
+        ("b", 1_699_999_999.999),
+        ("c", 1_700_000_000),
+        ("b", 1_700_000_000),
+    ]
+    assert [event.time - 946_684_800 for batch in read(path) for event in batch] == [1, 2, 3, 4, 5]
+    rows = ["a,X,5,", "b,X,5,1400000000", "c,X,5,1400000000", "d,X,1,", "e,X,1,"]
+    assert {event.user: event.time for event in _sent(path, rows, 0, "user,item,rating,time")} == {
+        "a": 946_684_801,
+        "b": 1_400_000_000,
+        "c": 1_400_000_000,
+        "d": 1_400_000_000.001,
+        "e": 1_400_000_000.002,
+    }

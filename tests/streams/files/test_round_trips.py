@@ -5,9 +5,9 @@ import gzip
 import io
 import json
 import zipfile
-import zlib
 from datetime import UTC, datetime
 
+import mmh3
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -123,5 +123,5 @@ FORMS = {
 @given(reviews)
 def test_every_form_reads_back_equal(load, form, reviews):
     events, summary = load(FORMS[form](reviews))
-    assert events == sorted(reviews, key=lambda r: (r.time, zlib.crc32(f"{r.user}\t{r.item}".encode())))
+    assert events == sorted(reviews, key=lambda r: (r.time, mmh3.hash(f"{r.user}\t{r.item}", signed=False)))
     assert (summary.read, summary.new) == (len(reviews), len(reviews))
