@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from features.text.model import TextModel
-from reviewcore.contract.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
+from reviewcore.contract.events import DeleteReview, DeleteUser, Directive, Event, Item, Review, Seen
 from reviewcore.formats.facts import FACT, Kind, Records, id_key
 
 _KINDS = {
@@ -14,6 +14,7 @@ _KINDS = {
     Seen: Kind.SEEN,
     DeleteReview: Kind.DELETE_REVIEW,
     DeleteUser: Kind.DELETE_USER,
+    Directive: Kind.DIRECTIVE,
 }
 
 
@@ -23,8 +24,10 @@ def facts_of(events: Sequence[Event], text: TextModel) -> Records:
     documents = [_document(event) for event in events]
     ratings = [event.rating or 0.0 if isinstance(event, Review) else 0.0 for event in events]
     facts["kind"] = [_KINDS[type(event)] for event in events]
-    facts["user"] = [0 if isinstance(event, Item) else id_key(event.user) for event in events]
-    facts["item"] = [0 if isinstance(event, DeleteUser) else id_key(event.item) for event in events]
+    for side in ("user", "item"):
+        ids = [getattr(event, side, None) for event in events]
+        facts[side] = [0 if name is None else id_key(name) for name in ids]
+    facts["verified"] = [isinstance(event, Review) and event.verified for event in events]
     facts["time"] = [event.time for event in events]
     facts["rating"] = ratings
     facts["digest"] = [id_key(f"{rating}\n{words}") for rating, words in zip(ratings, documents, strict=True)]

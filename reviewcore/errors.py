@@ -20,6 +20,10 @@ class Fenced(ReviewstreamError):
 class NewerFormat(ReviewstreamError):
     """Stored data comes from a later release."""
 
+    @classmethod
+    def unknown(cls, what: str) -> "NewerFormat":
+        return cls(f"{what} that this release does not know: upgrade reviewstream (the data is untouched)")
+
 
 def check_format(what: str, found: int, supported: int) -> None:
     if found > supported:

@@ -108,7 +108,7 @@ class TextModel:
     def analyse(self, documents: Sequence[str]) -> Records:
         """An ANALYSIS record for each document, whatever else is in the batch."""
         records = np.zeros(len(documents), ANALYSIS)
-        records["has_aspects"] = self.topics is not None
+        records["revision"] = self.topics is not None
         for part, text in scans(documents):
             found, cues = records[part], self.lexicon.read(text)
             terms = terms_of(text, cues)

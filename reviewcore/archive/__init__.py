@@ -14,9 +14,9 @@ import polars as pl
 from filelock import FileLock
 
 from reviewcore.archive.marks import Mark
-from reviewcore.archive.rejects import KeptRejects
-from reviewcore.archive.rows import events_of, facts_in, to_rows
-from reviewcore.archive.segments import ROW_GROUP, Segments, naming_damage, reach
+from reviewcore.archive.rejects import REJECT_SCHEMA, KeptRejects
+from reviewcore.archive.rows import events_format, events_of, facts_in, to_rows
+from reviewcore.archive.segments import ROW_GROUP, Segments, TableFormat, naming_damage, reach
 from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import Reject
 from reviewcore.formats.facts import Kind, Records
@@ -37,8 +37,8 @@ class Archive:
         self.announced = Mark(self.folder / "announced.json")  # the last reject on the rejected topic
         self._purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
         self._aspects = aspects
-        self._events = Segments(self.events_folder, durable)
-        self._rejects = Segments(self.folder / "rejects", durable)
+        self._events = Segments(self.events_folder, durable, events_format())
+        self._rejects = Segments(self.folder / "rejects", durable, TableFormat(REJECT_SCHEMA))
         self.kept_rejects = KeptRejects(self._rejects)
         self._erased: dict[str, float] | None = None
 
@@ -62,7 +62,9 @@ class Archive:
             for segment, file in opened:
                 if segment.through < after:
                     continue
-                rows = pl.scan_parquet(file).drop(pl.selectors.starts_with("user_", "item_"))
+                rows = self._events.rows_of([(segment, file)]).drop(
+                    pl.selectors.starts_with("user_", "item_")
+                )
                 count = rows.select(pl.len()).collect().item()
                 for start in range(0, max(count, 1), ROW_GROUP):
                     with naming_damage(file):

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import msgspec
 
-from reviewcore.archive.segments import FORMAT
 from reviewcore.errors import check_format
 from reviewcore.system.files import written_whole
+
+FORMAT = 1
 
 
 class Mark:

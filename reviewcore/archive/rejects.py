@@ -14,7 +14,7 @@ from reviewcore.formats.outbox import Outgoing
 # For each erased user, when the erasure was lifted: for most, never.
 ErasedUntil = Mapping[str, float]
 
-_SCHEMA = pl.Schema(
+REJECT_SCHEMA = pl.Schema(
     {
         "number": pl.Int64(),
         "field": pl.String(),
@@ -59,7 +59,7 @@ class KeptRejects:
                 (number, *msgspec.structs.astuple(_unless_erased(reject, erased_until)))
                 for number, reject in enumerate(new, latest.through + 1)
             ]
-            self._segments.append(pl.DataFrame(rows, _SCHEMA, orient="row"), covered, rows[-1][0])
+            self._segments.append(pl.DataFrame(rows, REJECT_SCHEMA, orient="row"), covered, rows[-1][0])
 
     def blank(self, erased_until: ErasedUntil) -> None:
         """Empties these users' rejects, and those of no known user that contain one of the ids."""
@@ -81,7 +81,7 @@ class KeptRejects:
 
     def _scan(self) -> pl.LazyFrame:
         rows = self._segments.scan(0)
-        return pl.LazyFrame(schema=_SCHEMA) if rows is None else rows
+        return pl.LazyFrame(schema=REJECT_SCHEMA) if rows is None else rows
 
 
 def _rejects_of(rows: pl.LazyFrame) -> dict[int, Reject]:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from reviewcore.contract.events import DeleteReview, DeleteUser, Event, Item, Review, Seen
-from reviewcore.formats.facts import FACT, PROFILE, Kind, Records
+from reviewcore.archive.segments import TableFormat
+from reviewcore.contract.events import DeleteReview, DeleteUser, Directive, Event, Item, Review, Seen
+from reviewcore.formats.facts import FACT, LAYOUTS, PROFILE, Kind, Records, check_kinds, current_facts
+from reviewcore.formats.layouts import Layouts
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.profiles import features_of
 
@@ -17,7 +19,13 @@ _EVENT_FIELDS: dict[str, pl.DataType] = {
     "title": pl.String(),
     "text": pl.String(),
 }
-_ITEM_FIELDS: dict[str, pl.DataType] = {"categories": pl.List(pl.String), "available": pl.Boolean()}
+# Fields that only one kind of event has.
+_RARE_FIELDS: dict[str, tuple[Kind, pl.DataType]] = {
+    "categories": (Kind.ITEM, pl.List(pl.String)),
+    "available": (Kind.ITEM, pl.Boolean()),
+    "subject": (Kind.DIRECTIVE, pl.String()),
+    "body": (Kind.DIRECTIVE, pl.String()),
+}
 _WHOLE_FACT = f"V{FACT.itemsize}"
 
 
@@ -30,12 +38,13 @@ def to_rows(entries: Sequence[Outgoing], aspects: int) -> pl.DataFrame:
         *(_field(events, name, dtype) for name, dtype in _EVENT_FIELDS.items()),
         *(
             _field(events, name, dtype)
-            if (facts["kind"] == Kind.ITEM).any()
+            if (facts["kind"] == kind).any()
             else pl.Series(name, dtype=dtype).clear(len(events))
-            for name, dtype in _ITEM_FIELDS.items()
+            for name, (kind, dtype) in _RARE_FIELDS.items()
         ),
-        *(pl.Series(name, facts[name]) for name in ("time", "logged", "digest")),
-        pl.Series("has_aspects", facts["analysis"]["has_aspects"]),
+        *(pl.Series(name, facts[name]) for name in ("verified", "time", "logged", "digest")),
+        pl.Series("has_aspects", facts["analysis"]["revision"] > 0),
+        pl.Series("revision", facts["analysis"]["revision"]),
         pl.Series("facts", facts.view(_WHOLE_FACT).tolist(), pl.Binary),
         *_features("user", b"".join(entry.users_before for entry in entries), aspects),
         *_features("item", b"".join(entry.items_before for entry in entries), aspects),
@@ -51,20 +60,41 @@ def to_rows(entries: Sequence[Outgoing], aspects: int) -> pl.DataFrame:
 
 
 def events_of(rows: pl.DataFrame) -> list[Event]:
+    check_kinds(rows["kind"].to_numpy())
     events: list[Event] = []
-    fields = rows.select("kind", "time", *_EVENT_FIELDS, *_ITEM_FIELDS)
-    for kind, time, user, item, rating, title, text, categories, available in fields.iter_rows():
-        if kind in (Kind.REVIEW, Kind.REANALYSIS):
-            events.append(Review(user, item, rating, title, text, time))
-        elif kind == Kind.ITEM:
-            events.append(Item(item, title, categories, available, time))
-        elif kind == Kind.SEEN:
-            events.append(Seen(user, item, time))
-        elif kind == Kind.DELETE_REVIEW:
-            events.append(DeleteReview(user, item, time))
-        else:
-            events.append(DeleteUser(user, time))
+    fields = rows.select("kind", "time", "verified", *_EVENT_FIELDS, *_RARE_FIELDS)
+    for kind, time, verified, user, item, rating, title, text, *rare in fields.iter_rows():
+        categories, available, subject, body = rare
+        match kind:
+            case Kind.REVIEW | Kind.REANALYSIS:
+                events.append(Review(user, item, rating, title, text, time, verified))
+            case Kind.ITEM:
+                events.append(Item(item, title, categories, available, time))
+            case Kind.SEEN:
+                events.append(Seen(user, item, time))
+            case Kind.DELETE_REVIEW:
+                events.append(DeleteReview(user, item, time))
+            case Kind.DELETE_USER | Kind.LIFT_ERASURE:
+                events.append(DeleteUser(user, time))
+            case Kind.DIRECTIVE:
+                events.append(Directive(subject, body, item, user, time))
     return events
+
+
+def events_format() -> TableFormat:
+    return TableFormat(to_rows([], 0).schema, {"fact": LAYOUTS["fact"]}, _converted)
+
+
+def _converted(rows: pl.LazyFrame, layouts: Layouts) -> pl.LazyFrame:
+    def convert(facts: pl.Series) -> pl.Series:
+        current = current_facts(b"".join(facts.to_list()), layouts)
+        return pl.Series(np.frombuffer(current, _WHOLE_FACT).tolist(), dtype=pl.Binary)
+
+    return rows.with_columns(
+        pl.col("facts").map_batches(convert, pl.Binary, is_elementwise=True),
+        pl.col("verified").fill_null(False),
+        pl.col("revision").fill_null(pl.col("has_aspects").cast(pl.UInt32)),
+    )
 
 
 def facts_in(rows: pl.DataFrame) -> Records:

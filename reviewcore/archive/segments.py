@@ -4,21 +4,26 @@ Appends are numbered. A file is named after the first append that it holds, and 
 Every change is one atomic rename: a merge replaces its first file, which makes the others leftovers.
 """
 
+import io
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import msgspec
 import polars as pl
+from msgspec import Struct
 
-from reviewcore.errors import ReviewstreamError, Unavailable, check_format
+from reviewcore.errors import NewerFormat, ReviewstreamError, Unavailable, check_format
+from reviewcore.formats.layouts import Layouts
+from reviewcore.formats.versions import FORMAT
 from reviewcore.state.head import Checkpoint
 from reviewcore.system.files import written_whole
 
-FORMAT = 1
 ROW_GROUP = 8192
 FAN_IN = 8
 SMALL_BYTES = 64 * 1024
@@ -30,12 +35,13 @@ class DamagedArchive(ReviewstreamError):
     """A segment is missing or cannot be read."""
 
 
-class Segment(msgspec.Struct):
+class Segment(Struct, forbid_unknown_fields=True):
     first: int
     last: int
     checkpoint: Checkpoint  # the learner's, after the last append
     through: int  # the highest sequence or reject number so far
     appended: int  # rows so far, erased ones included
+    layouts: dict[str, str] = {}  # of its columns, and of the records that they hold
 
     @property
     def name(self) -> str:
@@ -49,9 +55,32 @@ class Opened(NamedTuple):
     file: IO[bytes]
 
 
+@dataclass(frozen=True)
+class TableFormat:
+    """Today's columns. Files with others are read by the columns' names, and rewritten in time."""
+
+    schema: pl.Schema
+    records: Layouts = field(default_factory=dict)  # of the records that binary columns hold
+    # Brings such columns from a file's layouts to today's.
+    convert: Callable[[pl.LazyFrame, Layouts], pl.LazyFrame] = lambda rows, _: rows
+
+    @property
+    def layouts(self) -> dict[str, str]:
+        return {"columns": ",".join(f"{name} {kind}" for name, kind in self.schema.items()), **self.records}
+
+    def conform(self, rows: pl.LazyFrame, stored: Layouts) -> pl.LazyFrame:
+        if unknown := set(rows.collect_schema()) - set(self.schema):
+            raise NewerFormat.unknown(f"the archive has a column ({min(unknown)})")
+        rows = rows.match_to_schema(
+            self.schema, missing_columns="insert", integer_cast="upcast", float_cast="upcast"
+        )
+        return self.convert(rows, stored)
+
+
 class Segments:
-    def __init__(self, folder: Path, durable: bool) -> None:
+    def __init__(self, folder: Path, durable: bool, table: TableFormat) -> None:
         self.folder = folder
+        self._table, self._layouts = table, table.layouts
         self._durable = durable
         self._sizes: dict[int, int] = {}
         self._known: list[Segment] | None = None  # only the one who writes may trust this
@@ -73,8 +102,16 @@ class Segments:
     def scan(self, after: int) -> pl.LazyFrame | None:
         """The segments that reach beyond `after`, if any. The frame keeps their files open."""
         with self.snapshot() as opened:
-            files = [file for segment, file in opened if segment.through > after]
-            return pl.scan_parquet(files) if files else None
+            files = [(segment, file) for segment, file in opened if segment.through > after]
+            return self.rows_of(files) if files else None
+
+    def rows_of(self, files: Sequence[tuple[Segment, Any]]) -> pl.LazyFrame:
+        """In today's layout. Each segment comes with its open file or its path."""
+        parts = []
+        for layouts, run in groupby(files, lambda file: file[0].layouts):
+            rows = pl.scan_parquet([file for _, file in run], glob=False)
+            parts.append(rows if layouts == self._layouts else self._table.conform(rows, layouts))
+        return pl.concat(parts)
 
     def copy_to(self, folder: Path) -> None:
         folder.mkdir()
@@ -111,30 +148,35 @@ class Segments:
 
     def read(self, *segments: Segment) -> pl.LazyFrame:
         """For the one who writes, under whom no file changes."""
-        return pl.scan_parquet([self.folder / segment.name for segment in segments], glob=False)
+        return self.rows_of([(segment, self.folder / segment.name) for segment in segments])
 
     def write(self, segment: Segment, rows: pl.LazyFrame) -> None:
-        path = self.folder / segment.name
+        path, segment.layouts = self.folder / segment.name, self._layouts
         footer = {"format": str(FORMAT), "segment": msgspec.json.encode(segment).decode()}
         with self._changing(), ExitStack() as stack:
             draft = path.with_name(f".{path.stem}.draft")
             if self._durable:
                 draft = stack.enter_context(written_whole(path))
+            content = io.BytesIO()  # Polars would not always say that the disk is full
             rows.sink_parquet(
-                draft,
+                content,
                 compression="zstd" if self._durable else "lz4",
                 compression_level=1,
                 statistics=False,
                 row_group_size=ROW_GROUP,
                 metadata=footer,
             )
-            self._sizes[segment.first] = draft.stat().st_size
+            self._sizes[segment.first] = draft.write_bytes(content.getbuffer())
             if not self._durable:
                 draft.replace(path)
 
     def compact(self) -> bool:
-        """Makes one merge, if any is worth it."""
+        """Rewrites one segment of an earlier layout, or else makes one merge if any is worth it."""
         known = self.tidy()
+        for segment in known:
+            if segment.layouts != self._layouts:
+                self.write(segment, self.read(segment))
+                return True
         run = worth_merging([self._sizes[segment.first] for segment in known])
         if run is None:
             return False
@@ -152,9 +194,11 @@ class Segments:
     def _changing(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, pl.exceptions.ComputeError) as error:
+        except BaseException as error:
             self._known = None
-            raise Unavailable(f"cannot write the archive in {self.folder}: {error}") from None
+            if isinstance(error, OSError | pl.exceptions.ComputeError):
+                raise Unavailable(f"cannot write the archive in {self.folder}: {error}") from None
+            raise
 
     def _open_all(self, files: ExitStack) -> list[Opened]:
         opened: list[Opened] = []

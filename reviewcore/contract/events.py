@@ -22,7 +22,7 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _QUOTED_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]+)?")  # eight digits are an ISO date
 
 
-class _Event(msgspec.Struct, tag_field="type", omit_defaults=True, gc=False):
+class _Event(msgspec.Struct, tag_field="type", omit_defaults=True, forbid_unknown_fields=True, gc=False):
     pass
 
 
@@ -33,6 +33,7 @@ class Review(_Event, tag="review"):
     title: str = ""
     text: str = ""
     time: float | None = None
+    verified: bool = False  # the shop knows that its writer bought the item
 
     @property
     def words(self) -> str:
@@ -69,7 +70,17 @@ class DeleteUser(_Event, tag="delete_user"):
     time: float | None = None
 
 
-Event = Review | Item | Seen | DeleteReview | DeleteUser
+class Directive(_Event, tag="directive"):
+    """An admin's decision. It enters through the log and is archived, but no producer can send one."""
+
+    subject: str  # the name of the component that acts on it
+    body: str  # JSON, in that component's form
+    item: str | None = None
+    user: str | None = None  # with one, the directive is erased together with that user
+    time: float | None = None
+
+
+Event = Review | Item | Seen | DeleteReview | DeleteUser | Directive
 
 
 class BadEvent(BadInput):
@@ -117,26 +128,32 @@ def _review(fields: Mapping[str, Any], time: float | None) -> Review:
     user, item = to_id(fields, "user"), to_id(fields, "item")
     title = _text(fields.get("title"), "title", MAX_TITLE_CHARS) or ""
     text = _text(fields.get("text"), "text", MAX_TEXT_CHARS) or ""
-    rating = fields.get("rating")
+    rating, verified = fields.get("rating"), _flag(fields, "verified") or False
     if rating is None:
         if not (text.strip() or title.strip()):
             raise BadEvent("rating", "is missing, and so is text: a review needs one of them")
-        return Review(user, item, None, title, text, time)
+        return Review(user, item, None, title, text, time, verified)
     if type(rating) not in (int, float) or rating not in STARS:
         raise BadEvent("rating", "must be a number from 1 to 5, in halves")
-    return Review(user, item, float(rating), title, text, time)
+    return Review(user, item, float(rating), title, text, time, verified)
 
 
 def _item(fields: Mapping[str, Any], time: float | None) -> Item:
-    categories, available = fields.get("categories"), fields.get("available")
+    categories, available = fields.get("categories"), _flag(fields, "available")
     if categories is not None:
         if type(categories) is not list or len(categories) > MAX_CATEGORIES:
             raise BadEvent("categories", f"must be a list of at most {MAX_CATEGORIES} names")
         categories = [name for given in categories if (name := _text(given, "categories", MAX_ID_CHARS))]
-    if available is not None and type(available) is not bool:
-        raise BadEvent("available", "must be true or false")
     title = _text(fields.get("title"), "title", MAX_TITLE_CHARS)
     return Item(to_id(fields, "item"), title, categories, available, time)
+
+
+def _flag(fields: Mapping[str, Any], name: str) -> bool | None:
+    """Databases without booleans send 1 and 0."""
+    value = fields.get(name)
+    if value not in (None, True, False):
+        raise BadEvent(name, "must be true or false")
+    return None if value is None else bool(value)
 
 
 def _text(value: object, name: str, limit: int) -> str | None:

@@ -53,7 +53,7 @@ def surrogates_masked(text: bytes) -> bytes:
 
 def key_of(event: Event) -> str:
     """The id whose partition carries the event."""
-    return event.item if isinstance(event, Item) else event.user
+    return event.item if isinstance(event, Item) else event.user or ""
 
 
 def encode(events: Iterable[Event], most_events: int = 10_000) -> Iterator[bytes]:

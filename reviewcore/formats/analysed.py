@@ -5,20 +5,20 @@ from typing import Literal, Self
 import msgspec
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from reviewcore.contract.answers import Side
 from reviewcore.contract.events import Event
-from reviewcore.errors import check_format
-from reviewcore.formats.facts import FACT, Records
+from reviewcore.formats.facts import FACT, LAYOUTS, Records, current_facts
+from reviewcore.formats.versions import FORMAT, decode_stored
 
-FORMAT = 1
 KEPT_BYTES = 64 * 1024
 
 # A message's offset, and an index into its array.
 Position = tuple[int, int]
 
 
-class Reject(Struct):
+class Reject(Struct, forbid_unknown_fields=True):
     field: str  # a contract field or "event": few enough values to be a metric's label
     reason: str
     source: str
@@ -29,7 +29,7 @@ class Reject(Struct):
     user: str | None
 
 
-class TowerOffer(Struct, tag=True):
+class TowerOffer(Struct, forbid_unknown_fields=True, tag=True):
     """A trained version, to be scored in shadow."""
 
     kind: str
@@ -37,7 +37,7 @@ class TowerOffer(Struct, tag=True):
     head: bytes  # safetensors
 
 
-class TowerOrder(Struct, tag=True):
+class TowerOrder(Struct, forbid_unknown_fields=True, tag=True):
     """An admin's, about a version that is in shadow or active."""
 
     kind: str
@@ -45,7 +45,7 @@ class TowerOrder(Struct, tag=True):
     action: Literal["promote", "roll back"]
 
 
-class Encodings(Struct, tag=True):
+class Encodings(Struct, forbid_unknown_fields=True, tag=True):
     kind: str
     version: int
     side: Side
@@ -56,7 +56,7 @@ class Encodings(Struct, tag=True):
 Command = TowerOffer | TowerOrder | Encodings
 
 
-class Analysed(Struct):
+class Analysed(Struct, forbid_unknown_fields=True):
     events: list[Event] = []
     facts: bytes = b""  # one FACT for each event
     rejects: list[Reject] = []
@@ -65,24 +65,18 @@ class Analysed(Struct):
     source: str = ""
     resume: Position = (0, 0)
     command: Command | None = None
-    format: int = FORMAT
+    start: Position = (0, 0)  # the first position that it covers, so that a missing message shows as a gap
+    layouts: dict[str, str] = {}  # these two are set when it is encoded
+    format: int = 0
 
     def records(self) -> Records:
         return np.frombuffer(self.facts, FACT)
 
     def encode(self) -> bytes:
-        return msgspec.msgpack.encode(self)
+        return msgspec.msgpack.encode(replace(self, format=FORMAT, layouts={"fact": LAYOUTS["fact"]}))
 
     @classmethod
-    def decode(cls, message: bytes) -> Self:
-        check_format("a message of the analysed log", format_of(message), FORMAT)
-        return msgspec.msgpack.decode(message, type=cls)
-
-
-class _Versioned(Struct):
-    format: int
-
-
-def format_of(packed: bytes) -> int:
-    """Reads only the version, since the rest of a later release's record may not decode."""
-    return msgspec.msgpack.decode(packed, type=_Versioned).format
+    def decode(cls, packed: bytes) -> Self:
+        message = decode_stored(packed, cls, "a message of the analysed log")
+        message.facts = current_facts(message.facts, message.layouts)
+        return message

@@ -2,11 +2,29 @@
 
 import hashlib
 from enum import IntEnum
-from typing import Any
+from typing import Annotated
 
 import numpy as np
-from numpy.typing import NDArray
 
+from reviewcore.errors import NewerFormat
+from reviewcore.formats.layouts import Layouts, convert, describe
+from reviewcore.formats.records import (
+    Bool,
+    Float32,
+    Float64,
+    Int8,
+    Int16,
+    Int32,
+    Int64,
+    Record,
+    UInt8,
+    UInt16,
+    UInt32,
+    Vector,
+    dtype_of,
+)
+from reviewcore.formats.records import Records as Records
+from reviewcore.formats.records import take as take
 from reviewcore.settings.text import MAX_ASPECTS
 
 KEYWORDS = 12
@@ -14,30 +32,23 @@ QUOTES = 4
 # Sentiment is summed as integers, so that an edit takes back exactly what a review added.
 SENTIMENT_SCALE = 100
 
-Records = NDArray[Any]
 
-QUOTE = np.dtype(
-    [
-        ("start", "<u4"),  # characters into the analysed document
-        ("length", "<u2"),  # 0 where there is no quote
-        ("aspect", "u1"),
-        ("sentiment", "i1"),  # times SENTIMENT_SCALE; never 0
-    ]
-)
+class Quote(Record):
+    start: UInt32  # characters into the analysed document
+    length: UInt16  # 0 where there is no quote
+    aspect: UInt8
+    sentiment: Int8  # times SENTIMENT_SCALE; never 0
 
-ANALYSIS = np.dtype(
-    [
-        ("stars", "<f4"),  # inferred from the text alone, 1 to 5; 0 where there is no text
-        ("sentiment", "<f4"),  # -1 to 1
-        ("keywords", "<u4", KEYWORDS),  # hashes of the most telling topic words; 0 pads
-        ("keyword_weights", "u1", KEYWORDS),  # 1 to 255, heaviest first
-        ("quotes", QUOTE, QUOTES),  # short opinionated sentences, at most one for an aspect and a sign
-        ("aspect_sentiment", "<i2", MAX_ASPECTS),  # summed over the mentions, times SENTIMENT_SCALE
-        ("mentions", "u1", MAX_ASPECTS),  # sentences about each aspect
-        ("has_aspects", "?"),  # False where no aspect model had been fitted yet
-    ],
-    align=True,
-)
+
+class Analysis(Record):
+    stars: Float32  # inferred from the text alone, 1 to 5; 0 where there is no text
+    sentiment: Float32  # -1 to 1
+    revision: UInt32  # a re-analysis replaces one of a lower revision; 0 where there were no aspects yet
+    keywords: Annotated[Vector[UInt32], KEYWORDS]  # hashes of the most telling topic words; 0 pads
+    keyword_weights: Annotated[Vector[UInt8], KEYWORDS]  # 1 to 255, heaviest first
+    quotes: Annotated[Vector[Quote], QUOTES]  # opinionated sentences, at most one for an aspect and a sign
+    aspect_sentiment: Annotated[Vector[Int16], MAX_ASPECTS]  # summed over mentions, times SENTIMENT_SCALE
+    mentions: Annotated[Vector[UInt8], MAX_ASPECTS]  # sentences about each aspect
 
 
 class Kind(IntEnum):
@@ -48,46 +59,52 @@ class Kind(IntEnum):
     DELETE_USER = 5
     LIFT_ERASURE = 6  # travels as a DeleteUser event
     REANALYSIS = 7  # travels as the Review whose aspects it brings
+    DIRECTIVE = 8
 
 
-FACT = np.dtype(
-    [
-        ("sequence", "<i8"),  # rises with each accepted event; the learner sets it
-        ("offset", "<i8"),  # of its message in the reviews topic
-        ("user", "<i8"),  # id_key of the user, or 0
-        ("item", "<i8"),  # id_key of the item, or 0
-        ("digest", "<i8"),  # of a review's stars and words: tells an edit from a repeat
-        ("time", "<f8"),
-        ("logged", "<f8"),  # when the log took it
-        ("index", "<i4"),  # in its message
-        ("rating", "<f4"),  # 0 where there is none
-        ("analysis", ANALYSIS),
-        ("kind", "u1"),
-    ],
-    align=True,
-)
+class Fact(Record):
+    sequence: Int64  # rises with each accepted event; the learner sets it
+    offset: Int64  # of its message in the reviews topic
+    user: Int64  # id_key of the user, or 0
+    item: Int64  # id_key of the item, or 0
+    digest: Int64  # of a review's stars and words: tells an edit from a repeat
+    time: Float64
+    logged: Float64  # when the log took it; 0 for a re-analysis
+    index: Int32  # in its message
+    rating: Float32  # 0 where there is none
+    analysis: Analysis
+    kind: UInt8
+    verified: Bool
 
-# What Feast holds of a user or an item, as exact sums.
-PROFILE = np.dtype(
-    [
-        ("reviews", "<i4"),
-        ("rated", "<i4"),  # reviews with stars
-        ("half_stars", "<i4"),  # twice the sum of those stars
-        ("written", "<i4"),  # reviews with text
-        ("sentiment", "<i4"),  # summed over those, times SENTIMENT_SCALE
-        ("mentions", "<i4", MAX_ASPECTS),
-        ("aspect_sentiment", "<i4", MAX_ASPECTS),  # summed over the mentions, times SENTIMENT_SCALE
-    ]
-)
+
+class ProfileSums(Record):
+    """What Feast holds of a user or an item, as exact sums."""
+
+    reviews: Int32
+    rated: Int32  # reviews with stars
+    half_stars: Int32  # twice the sum of those stars
+    written: Int32  # reviews with text
+    sentiment: Int32  # summed over those, times SENTIMENT_SCALE
+    mentions: Annotated[Vector[Int32], MAX_ASPECTS]
+    aspect_sentiment: Annotated[Vector[Int32], MAX_ASPECTS]  # summed over mentions, times SENTIMENT_SCALE
+
+
+QUOTE, ANALYSIS, FACT, PROFILE = map(dtype_of, (Quote, Analysis, Fact, ProfileSums))
+LAYOUTS = {"fact": describe(FACT), "profile": describe(PROFILE)}
+
+
+def current_facts(stored: bytes, layouts: Layouts) -> bytes:
+    facts = convert(stored, layouts, "fact", FACT)
+    check_kinds(np.frombuffer(facts, FACT)["kind"])
+    return facts
+
+
+def check_kinds(kinds: Records) -> None:
+    if len(kinds) and kinds.max() > max(Kind):
+        raise NewerFormat.unknown(f"stored data has a kind of event ({kinds.max()})")
 
 
 def id_key(text: str) -> int:
     """The 64-bit name of an id in the state. It is never 0, which stands for none."""
     digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little", signed=True) or 1
-
-
-def take(records: Records, chosen: NDArray[Any]) -> Records:
-    """`records[chosen]`, copied as plain bytes: NumPy goes field by field, which is many times slower."""
-    taken: Records = records.view(f"V{records.itemsize}")[chosen].view(records.dtype)
-    return taken

@@ -5,16 +5,15 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reviewcore.errors import check_format
-from reviewcore.formats.analysed import Position, format_of
+from reviewcore.formats.analysed import Position
+from reviewcore.formats.versions import FORMAT, decode_stored
 from reviewcore.store import Store
 
-FORMAT = 1  # of the whole state: the head, every row and the outbox
 MODEL_KEY = b"model"
 HEAD_FIELD = b"head"
 
 
-class Checkpoint(Struct):
+class Checkpoint(Struct, forbid_unknown_fields=True):
     """All that a learner needs beside the archive to go on from the log."""
 
     sequence: int = 0  # of the last accepted event
@@ -27,7 +26,7 @@ class Checkpoint(Struct):
 TowerState = Literal["empty", "shadow", "active", "declined", "rolled back", "replaced"]
 
 
-class TowerStatus(Struct):
+class TowerStatus(Struct, forbid_unknown_fields=True):
     kind: str
     version: int
     state: TowerState
@@ -35,8 +34,9 @@ class TowerStatus(Struct):
     gain: float = 0.0  # the mean fall in the blend's squared error
 
 
-class Head(Struct):
+class Head(Struct, forbid_unknown_fields=True):
     checkpoint: Checkpoint = msgspec.field(default_factory=Checkpoint)
+    events: int = 0  # accepted from producers: without re-analyses and directives
     reviews: int = 0
     users: int = 0
     items: int = 0
@@ -54,10 +54,7 @@ class Head(Struct):
 
     @classmethod
     def decode(cls, packed: bytes | None) -> "Head":
-        if packed is None:
-            return cls()
-        check_format("the stored state", format_of(packed), FORMAT)
-        return msgspec.msgpack.decode(packed, type=cls)
+        return cls() if packed is None else decode_stored(packed, cls, "the stored state")
 
     @classmethod
     def read(cls, store: Store) -> "Head":

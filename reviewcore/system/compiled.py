@@ -1,21 +1,22 @@
 """The one way in which the project compiles with Numba."""
 
-import functools
 import hashlib
 import os
-import re
 from collections.abc import Callable
+from enum import EnumType
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.extending import is_jitted
 
 _numba: Any = numba  # its annotations lack the settings used here
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_ROOT = Path(__file__).parents[2]
-_OWN_IMPORT = re.compile(r"^from ((?:reviewcore|features|trainers|streams)[\w.]*) import (.*)", re.MULTILINE)
+_OWN_PACKAGES = ("reviewcore.", "features.", "trainers.", "streams.")
 # Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {
     "nogil": True,
@@ -28,11 +29,12 @@ _OPTIONS = {
 def compiled(function: Function) -> Function:
     """Compiles on first call, keeps the result on disk, and runs without the GIL.
 
-    Numba's cache notices a change only in the function's own file, not in what that imports, and would run
-    stale code after an upgrade. So the cache's folder is named after all of that source.
+    Numba's cache notices a change only in the function's own file, and would run stale code after an
+    upgrade. So the cache's folder is named after the compiled code and the constants that the file imports.
     """
-    source, chosen = Path(function.__code__.co_filename), _numba.config.CACHE_DIR
-    _numba.config.CACHE_DIR = str(_cache_folder(source))
+    chosen = _numba.config.CACHE_DIR
+    root = Path(chosen or Path(function.__code__.co_filename).parent / "__pycache__").absolute()
+    _numba.config.CACHE_DIR = str(root / f"numba-{_fingerprint(function.__globals__)}")
     try:
         return cast(Function, _numba.njit(cache=True, **_OPTIONS)(function))
     finally:
@@ -44,36 +46,45 @@ def inner(function: Function) -> Function:
     return cast(Function, _numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
-def is_cached(source: Path) -> bool:
-    """Whether a kernel of the file is on disk. True where that folder is read-only, as nothing tells."""
-    folder = _cache_folder(source)
-    nearest = next(parent for parent in folder.parents if parent.exists())
-    return any(folder.rglob("*.nbc")) or not os.access(nearest, os.W_OK)
+def inlined(function: Function) -> Function:
+    """For glue of a line or two, which is not worth compiling by itself."""
+    return cast(Function, _numba.njit(inline="always", **_OPTIONS)(function))
 
 
-def _cache_folder(source: Path) -> Path:
-    return Path(_numba.config.CACHE_DIR or source.parent / "__pycache__").absolute() / _fingerprint(source)
+def is_cached(kernel: Any) -> bool:
+    """Whether a `compiled` function is on disk. True where its folder is read-only, as nothing tells."""
+    folder = Path(kernel.stats.cache_path)
+    return any(folder.glob(f"*.{kernel.__name__}-*.nbc")) or not os.access(folder, os.W_OK)
 
 
-@functools.cache
-def _fingerprint(source: Path) -> str:
-    texts: dict[Path, str] = {}
-    waiting = [source]
+def _fingerprint(namespace: dict[str, Any]) -> str:
+    """Of all that compiled code can reach from a module's names."""
+    digest, seen = hashlib.sha256(b"%d" % bool(_numba.config.BOUNDSCHECK)), set()
+    waiting = _public(namespace)
     while waiting:
-        if (path := waiting.pop()) not in texts:
-            texts[path], imported = _read(path)
-            waiting += imported
-    return "numba-" + hashlib.sha256("".join(texts.values()).encode()).hexdigest()[:12]
+        value = waiting.pop()
+        if isinstance(value, int | float | str | bytes | range | np.generic | np.dtype):
+            digest.update(repr(value).encode())
+        elif id(value) not in seen:
+            seen.add(id(value))
+            waiting += _parts(value)
+    return digest.hexdigest()[:12]
 
 
-@functools.cache
-def _read(source: Path) -> tuple[str, list[Path]]:
-    """The file's text, and the project's files that it imports."""
-    text = source.read_text("utf-8")
-    modules = [
-        _ROOT.joinpath(*module.split("."), name).with_suffix(".py")
-        for module, names in _OWN_IMPORT.findall(text)
-        for name in ("", *names.split(", "))
-        if not name or name.isidentifier()
-    ]
-    return text, [module for module in modules if module.is_file()]
+def _parts(value: Any) -> list[Any]:
+    if is_jitted(value):
+        function = value.py_func
+        named = map(function.__globals__.get, function.__code__.co_names)
+        enclosed = (cell.cell_contents for cell in function.__closure__ or ())
+        return [function.__code__, function.__defaults__, *named, *enclosed]
+    if isinstance(value, ModuleType) and value.__name__.startswith(_OWN_PACKAGES):
+        return _public(vars(value))
+    if isinstance(value, CodeType):
+        return [value.co_code, *value.co_names, *value.co_consts]
+    if isinstance(value, np.ndarray):
+        return [value.dtype, *value.shape, value.tobytes()]
+    return list(value) if isinstance(value, tuple | EnumType) else []
+
+
+def _public(namespace: dict[str, Any]) -> list[Any]:
+    return [value for name, value in namespace.items() if not name.startswith("__")]

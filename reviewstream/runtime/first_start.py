@@ -1,6 +1,5 @@
 """Compiles the kernels after an install, on two cores, so that "ready" means ready to learn."""
 
-import importlib.util
 import subprocess
 import sys
 from contextlib import ExitStack, closing
@@ -12,8 +11,9 @@ from reviewcore.system.compiled import is_cached
 
 def compile_once() -> None:
     """A part that fails here is compiled, or reports its failure, where it is first used."""
-    kernel = importlib.util.find_spec("trainers.online.kernel")
-    if kernel is None or kernel.origin is None or is_cached(Path(kernel.origin)):
+    from trainers.online.kernel import learn
+
+    if is_cached(learn):
         return
     print("Compiling for this machine. That is done once, and takes about half a minute.", file=sys.stderr)
     with ExitStack() as stack:

@@ -7,6 +7,7 @@ from reviewcore.contract.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CH
 
 _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_CHARS}
 _TITLE = {"type": ["string", "null"], "maxLength": MAX_TITLE_CHARS}
+_FLAG = {"enum": [True, False, 1, 0, None]}
 _TIME = {
     "type": ["number", "string", "null"],
     "minimum": 0,
@@ -35,6 +36,7 @@ _EVENTS = [
         rating={"enum": [*sorted(STARS), None]},
         title=_TITLE,
         text={"type": ["string", "null"], "maxLength": MAX_TEXT_CHARS},
+        verified=_FLAG,
     ),
     _event(
         "item",
@@ -46,7 +48,7 @@ _EVENTS = [
             "maxItems": MAX_CATEGORIES,
             "items": {"type": ["string", "null"], "maxLength": MAX_ID_CHARS},
         },
-        available={"type": ["boolean", "null"]},
+        available=_FLAG,
     ),
     _event("seen", "A purchase without a review.", ["user", "item"]),
     _event("delete_review", "Takes a review back.", ["user", "item"]),

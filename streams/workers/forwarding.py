@@ -9,18 +9,15 @@ import msgspec
 from features.analyser import facts_of
 from features.text.model import TextModel
 from reviewcore.contract import wire
-from reviewcore.contract.events import MAX_SECONDS_AHEAD, Event
+from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import KEPT_BYTES, Analysed, Position, Reject
 from reviewcore.formats.facts import FACT
 from reviewcore.log import Message
 
+EARLIEST_STAMP = 1e9  # in 2001, before Kafka
+CLOCK_SKEW_SECONDS = 60.0  # how far the broker's clock may lead ours
+
 _encoder = msgspec.msgpack.Encoder()
-
-
-class Forwarded(Analysed):
-    """Covers its source from `start` to `resume`, so a message that went missing shows as a gap."""
-
-    start: Position = (0, 0)
 
 
 class _Element(NamedTuple):
@@ -32,7 +29,7 @@ class _Element(NamedTuple):
 
 def forward(
     source: str, start: Position, messages: Sequence[Message], text: TextModel, most: int = 10_000
-) -> list[Forwarded]:
+) -> list[Analysed]:
     """Covers the messages from `start` on, in parts that fit Kafka and hold at most `most` events."""
     parts = []
     held: list[_Element] = []
@@ -49,7 +46,7 @@ def forward(
     return parts
 
 
-def without_gaps(messages: Iterable[Forwarded], learned: Mapping[str, Position]) -> Iterator[Forwarded]:
+def without_gaps(messages: Iterable[Analysed], learned: Mapping[str, Position]) -> Iterator[Analysed]:
     """Leaves out what follows a gap. Its analyser sees the learner fall behind, and sends it all again."""
     reached = dict(learned)
     for message in messages:
@@ -63,7 +60,7 @@ def _elements(source: str, start: Position, messages: Iterable[Message]) -> Iter
     now = time.time()
     for offset, stamp, value in messages:
         # On a topic that keeps its producers' timestamps, one may be absent or absurd.
-        logged = stamp if 0 <= stamp <= now + MAX_SECONDS_AHEAD else now
+        logged = stamp if EARLIEST_STAMP <= stamp <= now + CLOCK_SKEW_SECONDS else now
         first = start[1] if offset == start[0] else 0
         for index, decoded in enumerate(wire.decode(value, now)[first:], first):
             if isinstance(decoded, wire.Refused):
@@ -80,7 +77,7 @@ def _elements(source: str, start: Position, messages: Iterable[Message]) -> Iter
 
 def _analysed(
     source: str, start: Position, resume: Position, elements: Sequence[_Element], text: TextModel
-) -> Forwarded:
+) -> Analysed:
     events = [element.content for element in elements if not isinstance(element.content, Reject)]
     rejects = [element.content for element in elements if isinstance(element.content, Reject)]
     packed = b""
@@ -89,4 +86,4 @@ def _analysed(
         places = [element[:3] for element in elements if not isinstance(element.content, Reject)]
         facts["offset"], facts["index"], facts["logged"] = zip(*places, strict=True)
         packed = facts.tobytes()
-    return Forwarded(events, packed, rejects, source, resume, start=start)
+    return Analysed(events, packed, rejects, source, resume, start=start)

@@ -8,6 +8,7 @@ import msgspec
 import structlog
 
 from reviewcore.errors import Fenced
+from reviewcore.formats.analysed import Analysed
 from reviewcore.log import Log, Message
 from reviewcore.monitoring.progress import Heartbeat, Written
 from reviewcore.settings import Settings
@@ -16,7 +17,7 @@ from reviewcore.store import Store
 from streams.recovery import recover
 from streams.workers import IDLE_SECONDS
 from streams.workers.feed import Feed
-from streams.workers.forwarding import Forwarded, without_gaps
+from streams.workers.forwarding import without_gaps
 from trainers.online.learner import Learner, warm_up
 
 CHECK_SECONDS = 1.0
@@ -106,20 +107,21 @@ class Learning:
             self._unwritten.popleft()
         return sum(self._unwritten) > bound
 
-    def _next_batch(self) -> tuple[list[Forwarded], int]:
+    def _next_batch(self) -> tuple[list[Analysed], int]:
         """With the offset that follows it."""
-        batch: list[Forwarded] = []
+        batch: list[Analysed] = []
         events = 0
         while self._taken and events < self._settings.pipeline.batch:
-            offset, _, value = self._taken.popleft()
+            offset, _, value = self._taken[0]  # it stays if it is a later release's
             try:
-                batch.append(Forwarded.decode(value))
+                batch.append(Analysed.decode(value))
                 events += len(batch[-1].events) + len(batch[-1].rejects)
             except msgspec.DecodeError:
                 _log.warning("skipped a message that no analyser wrote", role="learner", offset=offset)
+            self._taken.popleft()
         return batch, offset + 1
 
-    def _learn(self, batch: list[Forwarded], offset: int) -> int:
+    def _learn(self, batch: list[Analysed], offset: int) -> int:
         """The commit is the one step with any effect. After a failure anywhere, the store is claimed anew."""
         self._lost_at = time.monotonic()
         batch = list(without_gaps(batch, self._learner.head.checkpoint.sources))

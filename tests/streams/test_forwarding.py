@@ -11,7 +11,7 @@ from reviewcore.contract.events import MAX_TEXT_CHARS, MAX_TITLE_CHARS
 from reviewcore.formats.analysed import KEPT_BYTES, Analysed
 from reviewcore.log import Message
 from reviewcore.settings.text import TextSettings
-from streams.workers.forwarding import Forwarded, forward, without_gaps
+from streams.workers.forwarding import forward, without_gaps
 
 KAFKA_LIMIT = 1_000_000
 
@@ -21,7 +21,7 @@ def text():
     return TextModel.initial(TextSettings())
 
 
-def message(offset, value, stamp=1000.0):
+def message(offset, value, stamp=1.7e9):
     return Message(offset, stamp, json.dumps(value, ensure_ascii=False).encode())
 
 
@@ -37,8 +37,8 @@ def places(parts):
 def test_a_bad_element_costs_only_itself(text):
     bad = review("b", rating=9, text="x" * 70_000)
     (part,) = forward("t:0", (5, 0), [message(5, [review("a"), bad, review("c", time=7)])], text)
-    assert [(event.user, event.time) for event in part.events] == [("a", 1000.0), ("c", 7.0)]
-    assert part.records()[["offset", "index", "logged"]].tolist() == [(5, 0, 1000.0), (5, 2, 1000.0)]
+    assert [(event.user, event.time) for event in part.events] == [("a", 1.7e9), ("c", 7.0)]
+    assert part.records()[["offset", "index", "logged"]].tolist() == [(5, 0, 1.7e9), (5, 2, 1.7e9)]
     (reject,) = part.rejects
     assert (reject.field, reject.offset, reject.index, reject.user) == ("rating", 5, 1, "b")
     assert reject.original == json.dumps(bad).encode()[:KEPT_BYTES]
@@ -82,7 +82,7 @@ def test_parts_fit_kafka_and_resume_in_mid_array(text, elements):
 
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 6), st.integers(1, 3))))
 def test_the_learner_never_steps_over_a_gap(runs):
-    sent = [Forwarded(source=name, start=(at, 0), resume=(at + length, 0)) for name, at, length in runs]
+    sent = [Analysed(source=name, start=(at, 0), resume=(at + length, 0)) for name, at, length in runs]
     covered = {"a": set(), "b": {0, 1}}
     taken = list(without_gaps(sent, {"b": (2, 0)}))
     for part in sent:

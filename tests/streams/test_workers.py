@@ -2,12 +2,12 @@
 
 import json
 
+import msgspec
 import pytest
 
 from reviewcore.archive import Archive
 from reviewcore.backends import open_log, open_store
 from reviewcore.errors import NewerFormat, Unavailable
-from reviewcore.formats.analysed import Analysed
 from reviewcore.log import Span
 from reviewcore.monitoring.progress import Heartbeat
 from reviewcore.settings import Settings
@@ -112,10 +112,14 @@ def test_a_refused_learner_claims_again_only_with_the_groups_word(line):
     assert line.counts() == (1, 1)
 
 
-def test_a_message_of_a_later_release_stops_the_learner(line):
-    line.log.append("analysed", [(0, Analysed(format=99).encode())])
-    with pytest.raises(NewerFormat):
-        line.learner.step()
+@pytest.mark.parametrize(
+    "message", [{"format": 99}, {"format": 2, "events": [{"type": "wish"}]}, {"format": 2, "novelty": 1}]
+)
+def test_a_message_of_a_later_release_stops_the_learner(line, message):
+    line.log.append("analysed", [(0, msgspec.msgpack.encode(message))])
+    for _ in range(2):
+        with pytest.raises(NewerFormat):
+            line.learner.step()
     assert Head.read(line.store).checkpoint.offset == 0
 
 

@@ -14,6 +14,7 @@ from reviewcore.contract.events import Event, Review
 from reviewcore.formats.analysed import Analysed, Reject
 from reviewcore.formats.facts import FACT, PROFILE, Kind, Records, id_key, take
 from reviewcore.formats.outbox import Outgoing
+from reviewcore.formats.versions import FORMAT
 from reviewcore.settings import Settings
 from reviewcore.state.head import MODEL_KEY, Checkpoint, Head
 from reviewcore.store import Changes, Lease, Store
@@ -50,6 +51,7 @@ class Learner:
         if blend and ranker:
             core.blend_memory = np.frombuffer(bytearray(blend), core.blend_memory.dtype)
             core.ranker_memory = np.frombuffer(bytearray(ranker), core.ranker_memory.dtype)
+        core.head.format = FORMAT
         self._handover = Handover()
         self._written: dict[Cell, bytes] = {}
 
@@ -188,6 +190,8 @@ class Learner:
             if not sequences[accepted[0]]:
                 sequences[accepted] = checkpoint.sequence + 1 + np.arange(len(accepted))
             checkpoint.sequence = int(sequences[accepted[-1]])
+            kinds = batch.facts["kind"][accepted]
+            self.head.events += int(np.count_nonzero((kinds != Kind.REANALYSIS) & (kinds != Kind.DIRECTIVE)))
             self._handover.add(events, batch, accepted)
         return batch.steps
 

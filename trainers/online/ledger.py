@@ -26,7 +26,7 @@ def _verdict(fact: Row, pair: Row) -> int:
     if fact.kind == _DELETE:
         return DELETE if later or (live and fact.time == pair.time) else IGNORE
     if fact.kind == _REANALYSIS:
-        return REANALYSE if live and same and not pair.has_aspects else IGNORE
+        return REANALYSE if live and same and fact.analysis.revision > pair.has_aspects else IGNORE
     if later:
         return REDATE if live and same else ADD
     return _TIE if live and not same and fact.time == pair.time else IGNORE
@@ -52,7 +52,7 @@ def _admit(facts: Records, steps: Records, users: Records, pairs: Cached, start:
             if step.verdict == SEE:
                 pair.seen_admitted = 1
             if step.verdict == ADD or step.verdict == REANALYSE:
-                pair.has_aspects = fact.analysis.has_aspects
+                pair.has_aspects = min(fact.analysis.revision, 255)
             if step.verdict == DELETE:
                 pair.standing, pair.time, pair.digest, pair.has_aspects = DELETED, fact.time, 0, 0
             elif fact.kind == _REVIEW:

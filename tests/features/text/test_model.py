@@ -19,7 +19,7 @@ from reviewcore.settings.text import TextSettings
 def test_an_empty_document_gives_zeros(initial, model):
     blank = np.zeros(2, ANALYSIS)
     assert (initial.analyse(["", " <br> ..."]) == blank).all()
-    blank["has_aspects"] = True
+    blank["revision"] = 1
     assert (model.analyse(["", " <br> ..."]) == blank).all()
     assert len(model.analyse([])) == len(model.sentences([])) == 0
 

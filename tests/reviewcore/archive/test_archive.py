@@ -214,13 +214,13 @@ def test_erasure_blanks_the_users_rejects_parsed_or_not(tmp_path, user):
 def test_a_later_format_is_refused_untouched(tmp_path, monkeypatch):
     entry = Entries()
     with monkeypatch.context() as patch:
-        patch.setattr(segments, "FORMAT", 2)
+        patch.setattr(segments, "FORMAT", 99)
         Archive(tmp_path).append([entry(review("ann"))])
     (tmp_path / "archive" / "events" / ".theirs.draft").touch()
     before = [(path, path.read_bytes()) for path in files(tmp_path)]
     archive = Archive(tmp_path)
     for use in (archive.scan, archive.compact, archive.purge, lambda: archive.append([entry(b"bad")])):
-        with pytest.raises(NewerFormat, match="version 2"):
+        with pytest.raises(NewerFormat, match="version 99"):
             use()
     assert [(path, path.read_bytes()) for path in files(tmp_path)] == before
     assert not list((tmp_path / "archive" / "rejects").iterdir())

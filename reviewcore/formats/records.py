@@ -1,0 +1,75 @@
+"""Records of a fixed size, declared once for NumPy, Numba and mypy.
+
+>>> class Link(Record):
+...     item: Int64
+...     weights: Annotated[Vector[Float32], 2]
+>>> dtype_of(Link).descr
+[('item', '<i8'), ('weights', '<f4', (2,))]
+"""
+
+import functools
+from collections.abc import Iterator
+from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Element = TypeVar("Element")
+
+Records = NDArray[Any]
+
+Bool = Annotated[bool, "?"]
+Int8 = Annotated[int, "i1"]
+Int16 = Annotated[int, "<i2"]
+Int32 = Annotated[int, "<i4"]
+Int64 = Annotated[int, "<i8"]
+UInt8 = Annotated[int, "u1"]
+UInt16 = Annotated[int, "<u2"]
+UInt32 = Annotated[int, "<u4"]
+Float32 = Annotated[float, "<f4"]
+Float64 = Annotated[float, "<f8"]
+
+
+class Record:
+    """Never instantiated. It is the type of one element of a structured array, as compiled code sees it."""
+
+
+class Vector(Protocol[Element]):
+    """An array of one dimension. As a field, it is annotated with its length."""
+
+    def __getitem__(self, index: int, /) -> Element: ...
+
+    def __setitem__(self, index: int, value: Element, /) -> None: ...
+
+    def __iter__(self) -> Iterator[Element]: ...
+
+    def __len__(self) -> int: ...
+
+
+class Matrix(Protocol[Element]):
+    """An array of two dimensions. As a field, it is annotated with its shape."""
+
+    def __getitem__(self, index: tuple[int, int], /) -> Element: ...
+
+    def __setitem__(self, index: tuple[int, int], value: Element, /) -> None: ...
+
+    def __len__(self) -> int: ...
+
+
+@functools.cache
+def dtype_of(declared: Any) -> np.dtype[Any]:
+    """Of a subclass of Record, or of one of its fields."""
+    if get_origin(declared) is not Annotated:
+        fields = get_type_hints(declared, include_extras=True)
+        return np.dtype([(name, dtype_of(field)) for name, field in fields.items()], align=True)
+    inner, detail = get_args(declared)
+    if get_origin(inner) in (Vector, Matrix):
+        return np.dtype((dtype_of(*get_args(inner)), detail))
+    scalar: np.dtype[Any] = np.dtype(detail)
+    return scalar
+
+
+def take(records: Records, chosen: NDArray[Any]) -> Records:
+    """`records[chosen]`, copied as plain bytes: NumPy goes field by field, which is many times slower."""
+    taken: Records = records.view(f"V{records.itemsize}")[chosen].view(records.dtype)
+    return taken
