@@ -4,8 +4,10 @@ import asyncio
 import gc
 import socket
 import sys
+import time
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from typing import cast
 
 import uvicorn
 
@@ -21,6 +23,7 @@ from serving.preloading import keep_preloaded
 from serving.service import Service
 
 FINISH_SECONDS = 3
+TICKS_A_SECOND = 10  # Uvicorn's
 # Longer than clients and load balancers keep an idle connection, so that they are the ones to close it.
 KEEP_ALIVE_SECONDS = 75
 # The loop gives up the GIL at each system call, and a busy thread would keep it for 5 ms every time.
@@ -71,6 +74,10 @@ class _Server(uvicorn.Server):
             preloading.cancel()
 
     async def on_tick(self, counter: int) -> bool:
+        if counter % TICKS_A_SECOND == 0:
+            now = time.monotonic()
+            for connection in list(self.server_state.connections):
+                cast(BoundedProtocol, connection).end_if_slow(now)
         return await super().on_tick(counter) or self._should_stop()
 
     @contextmanager

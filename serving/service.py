@@ -24,6 +24,7 @@ from reviewcore.store import Store
 from reviewcore.system.access import Gate
 from serving.batcher import Batcher
 from serving.breaker import Breaker
+from serving.bulk import BulkQueue
 from serving.http.tally import Tally
 from serving.intake import Intake
 from trainers.scoring.query import Filters
@@ -50,6 +51,7 @@ class Service:
         self.on_both = Breaker("log or the store", lambda: progress.pending(log, store), seconds=4)
 
         self.intake = Intake(settings.server, log, store, self.on_log, self.on_store, self.on_both)
+        self.bulk = BulkQueue(tally)
         self.predictions = Batcher(self._predict)
         self.first_pages = Batcher(self._recommend)
         self._pending = Batcher(self._read_pending)

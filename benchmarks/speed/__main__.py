@@ -13,7 +13,7 @@ PARTS = {
     part.__name__: part
     for part in (
         *(flow.arrays, flow.singles, flow.replay, flow.learner, flow.freshness),
-        *(answers.serving, answers.catalogue),
+        *(answers.serving, answers.fairness, answers.catalogue),
         *(scale.memory, scale.analysers, scale.embedded, scale.training, scale.growth),
     )
 }

@@ -1,8 +1,12 @@
 """How quickly the server answers, beside `feast serve` on the same features."""
 
+import json
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import httpx
@@ -12,6 +16,7 @@ from benchmarks.speed import load
 from benchmarks.speed.bench import Bench, fill, seconds_of, show, warmed
 from benchmarks.speed.flow import live_reviews
 from deploy.services import free_port
+from reviewcore.contract.api import MAX_PAIRS
 from reviewcore.contract.events import Review
 from reviewstream.client import Client
 from streams.generator import generate
@@ -125,6 +130,34 @@ def _other_calls(url: str, sample: list[Review], pairs: list[dict]) -> None:
     with Client(url) as client:
         seconds = seconds_of(lambda: [client.predict(**pair) for pair in pairs[:1000]])
     show("  one predict through the Python client, mean", seconds, "ms")
+
+
+def fairness(bench: Bench) -> None:
+    """What one caller's largest predictions, sent back to back, cost the others."""
+    with bench.shop(learning=NO_TOWERS) as shop, ThreadPoolExecutor(1) as thread:
+        service, sample = stocked(bench, shop, 10_000)
+        pairs = [{"user": review.user, "item": review.item} for review in sample]
+        singles = [load.get("/v1/predict", **pair) for pair in pairs]
+        body, done = json.dumps(list(islice(cycle(pairs), MAX_PAIRS))), threading.Event()
+
+        def ask() -> None:
+            service.http.post("/v1/predict", content=body).raise_for_status()
+
+        def keep_asking() -> None:
+            while not done.is_set():
+                ask()
+
+        def measure() -> tuple[float, float]:
+            return load.rate(service.url, singles, 3), load.median_ms(service.url, singles)
+
+        quiet_rate, quiet_ms = measure()
+        show("10,000 pairs on an idle server", 1000 * min(seconds_of(ask) for _ in range(5)), "ms")
+        asking = thread.submit(keep_asking)
+        rate, ms = measure()
+        done.set()
+        asking.result()
+    show("/v1/predict while they are asked for, beside without", rate, "requests/s", quiet_rate)
+    show("  one at a time, median", ms, "ms", quiet_ms)
 
 
 def catalogue(bench: Bench) -> None:

@@ -1,16 +1,16 @@
-import asyncio
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Raw, Struct
 
 from reviewcore.contract.answers import Prediction
 from reviewcore.contract.api import MAX_PAIRS
 from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
+from serving.http.replies import Reply, encode
 from serving.service import Service
 
-PAIRS_A_TURN = 250
+PAIRS_A_TURN = 100
 
 
 class PairQuery(Struct):
@@ -44,17 +44,19 @@ async def predict(service: Service, query: PairQuery) -> Prediction:
     return await service.predictions.submit((query.user, query.item))
 
 
-@endpoint("POST", "/v1/predict", Level.READ)
-async def predict_many(service: Service, body: PairList | Pairs) -> list[Prediction] | Predictions:
+@endpoint("POST", "/v1/predict", Level.READ, answer=list[Prediction] | Predictions)
+async def predict_many(service: Service, body: PairList | Pairs) -> Reply:
     """Predict many pairs
 
     An array of pairs gives an array of predictions, in order. `{"pairs": [...]}` gives
     `{"predictions": [...]}`.
     """
-    pairs = [(str(pair.user), str(pair.item)) for pair in (body.pairs if isinstance(body, Pairs) else body)]
-    predictions = []
-    for start in range(0, len(pairs), PAIRS_A_TURN):
-        part = pairs[start : start + PAIRS_A_TURN]
-        predictions += await service.on_store.here(service.recommender.predict, part)
-        await asyncio.sleep(0)  # lets other requests in
-    return Predictions(predictions) if isinstance(body, Pairs) else predictions
+    pairs = body.pairs if isinstance(body, Pairs) else body
+
+    async def encoded(start: int) -> bytes:
+        part = [(str(pair.user), str(pair.item)) for pair in pairs[start : start + PAIRS_A_TURN]]
+        return encode(await service.on_store.here(service.recommender.predict, part))[1:-1]
+
+    parts = await service.bulk.map(encoded, range(0, len(pairs), PAIRS_A_TURN))
+    array = b"[%b]" % b",".join(parts)
+    return Reply(200, encode({"predictions": Raw(array)}) if isinstance(body, Pairs) else array)

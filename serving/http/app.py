@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 from starlette.types import Receive, Scope, Send
 
-from reviewcore.contract.api import MAX_BODY_BYTES
 from reviewcore.system.access import Gate, Level
+from serving.http.bodies import BodyBudget
 from serving.http.endpoint import Endpoint
 from serving.http.replies import Refusal, Reply, encode, reply_to
 from serving.http.tally import OTHER, Tally
@@ -25,6 +25,7 @@ class App:
         tally: Tally,
     ) -> None:
         self._service, self._pages, self._gate, self._tally = service, pages, gate, tally
+        self._bodies = BodyBudget()
         self._paths: dict[str, dict[str, Endpoint]] = {}
         for each in endpoints:
             self._paths.setdefault(each.path, {})[each.method] = each
@@ -34,13 +35,14 @@ class App:
         headers = dict(scope["headers"])
         method = "GET" if scope["method"] == "HEAD" else scope["method"]
         methods = self._paths.get(scope["path"], {})
-        found = methods.get(method)
+        found, body = methods.get(method), b""
         try:
             self._gate.check(headers, found.level if found else Level.PUBLIC)
             if found is None:
                 reply = self._page(method, scope["path"])
             else:
-                body = await _read_body(headers, receive) if found.body else b""
+                if found.body:
+                    body = await self._bodies.read(headers, receive)
                 arguments = found.arguments(scope["query_string"], body, headers)
                 answer = await found.handler(self._service, **arguments)
                 reply = answer if isinstance(answer, Reply) else Reply(200, encode(answer))
@@ -48,6 +50,8 @@ class App:
             reply = Refusal(503, "the server is stopping").reply
         except Exception as error:
             reply = reply_to(error)
+        if body:
+            self._bodies.release(body)
 
         described = ((b"content-type", reply.media_type), (b"content-length", b"%d" % len(reply.body)))
         sent = described + _ALWAYS + reply.headers
@@ -62,18 +66,3 @@ class App:
         if allowed := ", ".join(["GET"] if path in self._pages else self._paths.get(path, ())):
             raise Refusal(405, f"this path takes {allowed}", (b"allow", allowed.encode()))
         raise Refusal(404, "no such path: /docs lists them")
-
-
-async def _read_body(headers: Mapping[bytes, bytes], receive: Receive) -> bytes:
-    """Stops at the limit, and reads nothing of a body that is announced to be over it."""
-    parts, size = [], 0
-    announced = int(headers.get(b"content-length", b"0"))
-    while max(announced, size) <= MAX_BODY_BYTES:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise Refusal(422, "the body was cut off")
-        parts.append(message["body"])
-        size += len(message["body"])
-        if not message["more_body"] and size <= MAX_BODY_BYTES:
-            return b"".join(parts)
-    raise Refusal(413, f"the body is larger than {MAX_BODY_BYTES // 2**20} MiB: send it in parts")

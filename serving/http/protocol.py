@@ -1,4 +1,4 @@
-"""Uvicorn's HTTP protocol, with the limit on a request's head that it lacks, and one write for each reply."""
+"""Uvicorn's HTTP protocol, with the limits on size and time that it lacks, and one write for each reply."""
 
 import asyncio
 from typing import Any, cast
@@ -6,6 +6,14 @@ from typing import Any, cast
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD_BYTES = 128 * 1024
+# A caller has this long to send a request or to take a reply, and a second more for each SLOWEST_RATE bytes.
+TRANSFER_SECONDS = 10.0
+SLOWEST_RATE = 100_000
+_TOO_SLOW = b'{"detail":"the request came too slowly"}'
+_TIMED_OUT = (
+    b"HTTP/1.1 408 Request Timeout\r\ncontent-type: application/json\r\nconnection: close\r\n"
+    b"content-length: %d\r\n\r\n%b" % (len(_TOO_SLOW), _TOO_SLOW)
+)
 
 
 class _JoiningTransport:
@@ -35,9 +43,34 @@ class _JoiningTransport:
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """Without the limit, a caller with no key could fill the memory with one endless header."""
+    """Without the limits, a caller with no key could fill the memory, or hold every connection."""
 
     _unparsed = 0
+    _received = 0  # bytes, of the request that is arriving
+    _replies = 0
+    _reading: tuple[int, float] | None = None  # replies so far, and when the caller was first waited for
+    _writing: tuple[int, float] | None = None  # replies so far, and by when they must be taken
+
+    def end_if_slow(self, now: float) -> None:
+        """Called now and then for every connection, which spares each request a timer."""
+        if unsent := self.transport.get_write_buffer_size():
+            if self._writing is None or self._writing[0] != self._replies:
+                self._writing = self._replies, now + TRANSFER_SECONDS + unsent / SLOWEST_RATE
+            if now > self._writing[1]:
+                self.transport.abort()
+        elif self._awaits_caller():
+            if self._reading is None or self._reading[0] != self._replies:
+                self._reading = self._replies, now
+            if now > self._reading[1] + TRANSFER_SECONDS + self._received / SLOWEST_RATE:
+                if self._unparsed or (self.cycle and not self.cycle.response_complete):
+                    self.transport.write(_TIMED_OUT)
+                self.transport.close()
+
+    def _awaits_caller(self) -> bool:
+        if self.cycle is None or self.cycle.response_complete:
+            # Uvicorn's own timer for an idle connection runs only from a reply to the next byte.
+            return self.timeout_keep_alive_task is None
+        return self.cycle.more_body and not self.pipeline
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -46,10 +79,13 @@ class BoundedProtocol(HttpToolsProtocol):
 
     def on_response_complete(self) -> None:
         self._joining.flush()  # the answer to HEAD has no body
+        self._replies += 1
+        self._received = 0
         super().on_response_complete()
 
     def data_received(self, data: bytes) -> None:
         self._unparsed += len(data)
+        self._received += len(data)
         super().data_received(data)
         if self._unparsed > MAX_HEAD_BYTES and not self.transport.is_closing():
             self.send_400_response("The URL and headers are too long.")

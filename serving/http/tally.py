@@ -37,10 +37,12 @@ class Tally:
 
     def __init__(self, shared: SharedCounts, process: int) -> None:
         self._routes = shared.routes
+        self.answered = 0  # by this process
         self._tables = np.frombuffer(shared.cells).reshape(shared.processes, len(shared.routes), _COLUMNS)
         self._rows = {route: row.data for route, row in zip(self._routes, self._tables[process], strict=True)}
 
     def add(self, route: Route, status: int, seconds: float) -> None:
+        self.answered += 1
         row = self._rows[route]
         row[_STATUS_COLUMN[status]] += 1
         row[_FIRST_BUCKET + bisect.bisect_left(BOUNDS, seconds)] += 1
