@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
 from reviewcore.errors import Unavailable
+from reviewcore.store import ON_EVENT_LOOP, WouldBlock
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -22,10 +23,21 @@ class Breaker:
         self._probing: asyncio.Task[None] | None = None
 
     async def here(self, work: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
-        """Runs on the loop: for work that takes less time than a hop to a thread."""
-        if self._failure:
+        """Runs on the loop: for work that takes less time than a hop to a thread.
+
+        If the store is slow to answer, the loop goes on while a thread waits for it, and the work runs again.
+        """
+        if self._failure or self._probing:
             await self._recover()
         try:
+            marked = ON_EVENT_LOOP.set(True)
+            try:
+                return work(*arguments)
+            except WouldBlock:
+                pass
+            finally:
+                ON_EVENT_LOOP.reset(marked)
+            await self._recover()
             return work(*arguments)
         except Unavailable as error:
             self._failure = str(error)
@@ -52,7 +64,7 @@ class Breaker:
 
     async def _recover(self) -> None:
         self._probing = self._probing or asyncio.create_task(self._run_probe())
-        await asyncio.wait([self._probing], timeout=PROBE_WAIT_SECONDS)
+        await asyncio.wait([self._probing], timeout=PROBE_WAIT_SECONDS if self._failure else None)
         if self._failure:
             raise Unavailable(self._failure)
 

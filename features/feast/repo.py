@@ -7,10 +7,11 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from redis.connection import SSLConnection, parse_url
+from redis.connection import SSLConnection
 
 from reviewcore.errors import Unavailable
 from reviewcore.settings import Settings
+from reviewcore.store.redis_client import url_options
 from reviewcore.system.files import written_whole
 
 CONFIG = "feature_store.yaml"
@@ -49,7 +50,7 @@ def uses_redis(data_dir: Path) -> bool:
 
 def connection_string(url: str) -> str:
     """Feast cuts this at commas and reads each value as JSON. Secrets become variables."""
-    options = dict(parse_url(url))
+    options = url_options(url)
     address = f"{options.pop('host', 'localhost')}:{options.pop('port', 6379)}"
     if options.pop("connection_class", None) is SSLConnection:
         options["ssl"] = True

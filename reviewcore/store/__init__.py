@@ -3,8 +3,18 @@
 import secrets
 import time
 from collections.abc import Hashable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Protocol
+
+from reviewcore.errors import Unavailable
+
+# While this is set, a store that does not answer almost at once raises WouldBlock.
+ON_EVENT_LOOP = ContextVar("on_event_loop", default=False)
+
+
+class WouldBlock(Unavailable):
+    """The store is slow or hung, and waiting for it here would hold up every other request."""
 
 
 @dataclass
@@ -46,6 +56,9 @@ class Store(Hashable, Protocol):
 
     def cells(self) -> Iterator[tuple[bytes, bytes, bytes]]:
         """Every key, field and value, in no order."""
+
+    def has_lost_cells(self) -> bool:
+        """Whether it may have evicted any since `clear`. Raises Unavailable for as long as it is set to."""
 
     def claim(self) -> Lease:
         """Takes the store over: every earlier lease is refused from now on."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from reviewcore.errors import Fenced
 from reviewcore.settings import DEFAULT_NAME
 from reviewcore.store import Changes, Lease
+from reviewcore.store.eviction import EvictionWatch
 from reviewcore.store.redis_client import RedisClient, Script
 
 SCAN_KEYS = 2000
@@ -62,6 +63,7 @@ class RedisStore:
         self._lease, self._outbox, self._wake, self._notes = (
             stem + suffix for suffix in (b".lease", b".outbox", b".wake", b".notes")
         )
+        self._evictions = EvictionWatch(self._redis, stem + b".evictions")
 
     def read(self, keys: Sequence[bytes], fields: Sequence[bytes]) -> list[bytes | None]:
         cells: list[bytes | None] = self._redis.run(_READ, self._prefix, *keys, *fields)
@@ -78,6 +80,9 @@ class RedisStore:
             for key, flat in zip(keys, self._redis.run(_READ_KEYS, *keys), strict=True):
                 for field, value in _pairs(flat).items():
                     yield key.removeprefix(self._prefix), field, value
+
+    def has_lost_cells(self) -> bool:
+        return self._evictions.has_lost_keys()
 
     def claim(self) -> Lease:
         fresh = Lease.fresh()
@@ -123,6 +128,7 @@ class RedisStore:
         self._redis.call("UNLINK", self._lease, self._outbox, self._wake, self._notes)
         for keys in self._scan():
             self._redis.call("UNLINK", *keys)
+        self._evictions.reset()
 
     def close(self) -> None:
         self._redis.close()

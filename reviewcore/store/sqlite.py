@@ -44,6 +44,9 @@ class SqliteStore:
         with self.database.reading() as connection:
             yield from connection.execute("SELECT key, field, value FROM cells")
 
+    def has_lost_cells(self) -> bool:
+        return False
+
     def claim(self) -> Lease:
         fresh = Lease.fresh()
         with self.database.writing() as connection:

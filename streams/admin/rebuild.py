@@ -43,6 +43,7 @@ def rebuild(settings: Settings, force: bool = False) -> Head:
 def without_learner(settings: Settings) -> Iterator[tuple[Log, Store]]:
     with holding_data_dir(settings), backends(settings) as (log, store):
         Head.read(store)  # refuses a later release's state
+        store.has_lost_cells()  # and a Redis that may evict
         if not settings.embedded and learner_runs(store):
             raise BadInput("a learner is running: stop it first, and any standby")
         yield log, store

@@ -14,6 +14,7 @@ from reviewcore.monitoring.progress import Heartbeat, Written
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
+from streams.eviction import drop_partial_state
 from streams.recovery import recover
 from streams.workers import IDLE_SECONDS
 from streams.workers.feed import Feed
@@ -66,6 +67,7 @@ class Learning:
 
     def _claim(self) -> None:
         self._lost_at = time.monotonic()
+        drop_partial_state(self._store, self._settings)
         self._learner.claim()
         recover(self._learner, self._store, self._settings, self._heartbeat.beat)
         checkpoint = self._learner.head.checkpoint
@@ -93,7 +95,7 @@ class Learning:
 
     def _check(self) -> None:
         """Notices, even while no review arrives, a store that went back in time and a topic made anew."""
-        if Head.read(self._store).checkpoint != self._learner.head.checkpoint:
+        if self._store.has_lost_cells() or Head.read(self._store).checkpoint != self._learner.head.checkpoint:
             raise Fenced("it is not as this learner left it")
         if (identity := self._log.identity("analysed")) != self._identity:
             self._go_to(identity, 0)

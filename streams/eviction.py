@@ -1,0 +1,23 @@
+"""What the learner does about a store that has evicted part of the state."""
+
+import structlog
+
+from reviewcore.archive import Archive
+from reviewcore.errors import Unavailable
+from reviewcore.monitoring.progress import Written
+from reviewcore.settings import Settings
+from reviewcore.store import Store
+
+
+def drop_partial_state(store: Store, settings: Settings) -> None:
+    """Call it before every claim. Nothing tells which cells are gone, so recovery must start from none."""
+    if not store.has_lost_cells():
+        return
+    archive = Archive(settings.data_dir)
+    if archive.missed() or Written.read(store).archived > archive.checkpoint().sequence:
+        raise Unavailable(
+            "Redis has evicted keys, and the archive lacks events to make the state again: check --data-dir, "
+            "restore a backup, or accept the loss with `reviewstream rebuild --force`"
+        )
+    structlog.get_logger().warning("Redis has evicted keys; making the state again", role="learner")
+    store.clear()
