@@ -1,0 +1,1 @@
+"""Which sentences of reviews a shop may show."""
