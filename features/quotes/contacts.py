@@ -35,7 +35,7 @@ _PHONE_SHAPE = re.compile(
 
 _STREET_NAME = r"(?:[A-Z][\w']*\.?|\d+(?:st|nd|rd|th))"
 _STREET = re.compile(
-    rf"(?<![\w$/.-])\d{{1,5}}[A-Za-z]?,? (?:{_STREET_NAME} ){{1,4}}(?:{'|'.join(STREET_TYPES)})\b"
+    rf"(?<![\w$/.-])\d{{1,5}}[A-Za-z]?,? (?:{_STREET_NAME} ){{1,4}}(?:{'|'.join(STREET_TYPES.split())})\b"
     rf"|\b\d{{2,5}} (?:[NSEW]\.?|North|South|East|West) {_STREET_NAME}"
     r"|\b(?:at|to) (?!19\d\d|20\d\d)\d{3,5} [A-Z][a-z]{3}"
     r"|, [A-Z]{2} \d{5}\b|\b[A-Z]{1,2}\d\w? \d[A-Z]{2}\b"  # postcodes

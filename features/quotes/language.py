@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
 from faker.providers.person import en, en_US
 from glin_profanity.data.dictionary import dictionary
@@ -10,8 +9,8 @@ from glin_profanity.data.dictionary import dictionary
 from features.quotes import wordlists
 
 
-def _any_of(words: Iterable[str]) -> str:
-    return rf"\b(?:{'|'.join(words)})\b"
+def _any_of(*word_lists: str) -> str:
+    return rf"\b(?:{'|'.join(' '.join(word_lists).split())})\b"
 
 
 def _folded(text: str) -> str:
@@ -26,7 +25,7 @@ _WORD = re.compile(r"[^\W_]+(?:['’]t)?")  # so that "Don't" is nobody's name
 _LONGEST_PHRASE = 3  # words
 _LISTED = {
     _folded(word) for language in wordlists.OBSCENITY_LANGUAGES for word in dictionary.get_words(language)
-} - set(map(_folded, wordlists.INNOCENT))
+} - {_folded(word.strip()) for word in wordlists.INNOCENT.split(",")}
 _OBSCENITY = re.compile(_any_of(wordlists.OBSCENITIES))
 _MASKED_WORD = re.compile(
     r"\b[a-z]{1,3}[*#$%@]{2}|[a-z][*$][a-z]|\b(?:sh|b)[!1]t|@\$\$|@ss|\bf-{2}|\bf u c k"
@@ -34,15 +33,16 @@ _MASKED_WORD = re.compile(
 
 _WRONGDOING = re.compile(_any_of(wordlists.WRONGDOING))
 _MISCONDUCT = re.compile(_any_of(wordlists.MISCONDUCT))
-_SOMEONE = re.compile(_any_of([*wordlists.ROLES, *wordlists.TITLES, "he", "she", "his", "her", "him"]))
+_SOMEONE = re.compile(_any_of(wordlists.ROLES, wordlists.TITLES, "he she his her him"))
 _INTRODUCED = re.compile(
-    rf"\b(?:{'|'.join(map(str.title, wordlists.TITLES))})\.? [A-Z][a-z]"
-    rf"|{_any_of([*wordlists.ROLES, 'named?', 'name is', 'name was'])}(?:, | | \(| - )[A-Z][a-z]+"
+    rf"{_any_of(wordlists.TITLES.title())}\.? [A-Z][a-z]"
+    rf"|{_any_of(wordlists.ROLES, 'name name.is name.was')}(?:, | | \(| - )[A-Z][a-z]+"
     rf"|[a-z] [A-Z][a-z]+(?:,| \() ?(?:the|our|my) {_any_of(wordlists.ROLES)}"
 )
 _ONE_WORD_SUBJECT = re.compile(r"(?!This|That|It|They|There)[A-Z][a-z]+ (?:is|was|stole|lied)\b")
-_COMMON_NAMES = set(map(str.lower, en_US.Provider.first_names)) - set(wordlists.NOT_NAMES)
+_COMMON_NAMES = set(map(str.lower, en_US.Provider.first_names)) - set(wordlists.NOT_NAMES.split())
 _ALL_NAMES = set(map(str.lower, en.Provider.first_names)) | _COMMON_NAMES
+_BEFORE_THINGS = wordlists.BEFORE_THINGS.split()
 
 
 def is_obscene(sentence: str) -> bool:
@@ -68,6 +68,6 @@ def is_accusation(sentence: str, is_complaint: bool) -> bool:
         return False
     names = _ALL_NAMES if has_someone else _COMMON_NAMES
     return bool(_INTRODUCED.search(sentence)) or any(
-        word.istitle() and word.lower() in names and previous.lower() not in wordlists.BEFORE_THINGS
+        word.istitle() and word.lower() in names and previous.lower() not in _BEFORE_THINGS
         for previous, word in zip(["", *words], words, strict=False)
     )
