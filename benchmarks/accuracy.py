@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.inputs import HOTELS, INSTRUMENTS, MAGAZINE, SCORER, present
+from benchmarks.inputs import HOTELS, INSTRUMENTS, MAGAZINE, present
+from benchmarks.peers.__main__ import beside_peers
 from reviewcore.settings import Settings
 from streams.files import read
 from streams.replay.backtest import backtest
@@ -27,7 +28,7 @@ def replay(file: Path, out: str, *options: str) -> dict:
 def compare(file: Path, towers: bool) -> None:
     with tempfile.TemporaryDirectory() as out:
         report = replay(file, out, "--top=10", "--no-towers")
-        scores = json.loads(subprocess.check_output([sys.executable, SCORER, f"{out}/predictions.csv"]))
+        scores = beside_peers(Path(out, "predictions.csv"))
         for measure, ratio, best in (
             ("rmse", "rmse", min),
             ("mae", "mae", min),
@@ -82,7 +83,7 @@ def main() -> None:
     options = parser.parse_args()
     for file in options.files:
         print(file.name, flush=True)
-        if present(file, SCORER):
+        if present(file):
             compare(file, options.towers)
         if options.ablate and present(file):
             ablate(file)

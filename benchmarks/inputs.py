@@ -1,15 +1,14 @@
-"""Where the benchmarks find the public data, and the peers' scripts, neither of which is in the project."""
+"""Where the benchmarks find the public data, which is not in the project."""
 
 import os
 from pathlib import Path
 
 DATA = Path(os.environ.get("REVIEW_DATA", Path(__file__).parents[2] / "shared" / "data")).absolute()
-PLAIN = DATA.parent / "tools" / "plain_pipeline.py"
-SCORER = DATA.parent / "tools" / "score_replay.py"
 
 HOTELS = DATA / "hotels.jsonl.gz"
 INSTRUMENTS = DATA / "Musical_instruments_reviews.csv.zip"
 MAGAZINE = DATA / "Magazine_Subscriptions_5.json.gz"
+TOYS = DATA / "large" / "toys.csv.gz"
 
 
 def present(*paths: Path) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import redis
 
-from benchmarks.inputs import HOTELS, PLAIN
+from benchmarks.inputs import HOTELS
 from deploy.services import Kafka, Redis
 from reviewcore.contract.events import Event
 from reviewstream.client import KafkaSender
@@ -62,7 +62,7 @@ class Bench:
     @functools.cached_property
     def plain_rate(self) -> float:
         """The best of three runs."""
-        command = [sys.executable, PLAIN, HOTELS, str(self.redis.port)]
+        command = [sys.executable, "-m", "benchmarks.peers.plain_pipeline", HOTELS, str(self.redis.port)]
         return max(float(subprocess.check_output(command, stderr=subprocess.DEVNULL)) for _ in range(3))
 
     @property

@@ -15,7 +15,7 @@ import psutil
 from kafka import KafkaProducer
 from river import reco
 
-from benchmarks.inputs import HOTELS, PLAIN, present
+from benchmarks.inputs import HOTELS, present
 from benchmarks.speed.bench import (
     HOTEL_REVIEWS,
     ROLES,
@@ -42,7 +42,7 @@ LIVE_RATE = 200
 
 
 def arrays(bench: Bench) -> None:
-    if not present(HOTELS, PLAIN):
+    if not present(HOTELS):
         return
     plain = bench.plain_rate
     with bench.shop() as shop:
@@ -63,7 +63,7 @@ def arrays(bench: Bench) -> None:
 
 
 def singles(bench: Bench) -> None:
-    if not present(HOTELS, PLAIN):
+    if not present(HOTELS):
         return
     plain = bench.plain_rate
     with gzip.open(HOTELS) as file:
@@ -87,7 +87,7 @@ def singles(bench: Bench) -> None:
 
 
 def replay(bench: Bench) -> None:
-    if not present(HOTELS, PLAIN):
+    if not present(HOTELS):
         return
     plain = bench.plain_rate
     with bench.shop(embedded=True) as shop:

@@ -4,7 +4,7 @@ import time
 
 import psutil
 
-from benchmarks.inputs import HOTELS, INSTRUMENTS, PLAIN, present
+from benchmarks.inputs import HOTELS, INSTRUMENTS, present
 from benchmarks.speed.answers import NO_TOWERS
 from benchmarks.speed.bench import (
     HOTEL_REVIEWS,
@@ -87,7 +87,7 @@ def analysers(bench: Bench) -> None:
 
 
 def embedded(bench: Bench) -> None:
-    if present(HOTELS, PLAIN):
+    if present(HOTELS):
         plain = bench.plain_rate
         with bench.shop(embedded=True, learning=NO_TOWERS) as shop:
             service = warmed(shop)

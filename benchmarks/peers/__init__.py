@@ -1,0 +1,1 @@
+"""Well-known methods, run on the same events as a replay. Each has its best setting in hindsight."""
