@@ -8,8 +8,8 @@ OBSCENITIES = r"""
 (?:bad|big|cheap|dumb|fat|half|jack|kick|lame|smart|wise)ass(?:ed|es)? ass(?:hole|hat|wipe)?e?s assed
 arse(?:d|s|holes?)? \w*bitch\w* bastards cunt\w* dick(?:s|head\w?) douche(?:y|bag\w?) fags? piss\w* pricks?
 sluts? slutty whore\w* wank\w* twats? (?:god)?damn(?:ed|it)? dammit crap\w{0,5} effing? f-?ing? frigg\w+
-retards orgasm\w* sucked sucky scumbags? turds? \w*scheiss\w* beschissen\w* verarsch\w* joder jodid\w+ putos? putas
-cojones
+retards orgasm\w* sucked sucky scumbags? turds? \w*scheiss\w* beschissen\w* verarsch\w*
+joder jodid\w+ putos? putas cojones
 """
 
 # On the lists, and far more often innocent in a review. Commas part them.
