@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_right
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
@@ -15,8 +16,11 @@ MAX_TITLE_CHARS = 5_000
 MAX_TEXT_CHARS = 100_000
 MAX_CATEGORIES = 32
 MAX_SECONDS_AHEAD = 86_400
-# As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous.
+# As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous. Microseconds
+# and nanoseconds each begin a thousand times later.
 FIRST_MILLISECOND = 1e11
+_UNITS_A_SECOND = (1, 1e3, 1e6, 1e9)
+_FIRST_OF_UNIT = (FIRST_MILLISECOND, 1e3 * FIRST_MILLISECOND, 1e6 * FIRST_MILLISECOND)
 STARS = frozenset(half / 2 for half in range(2, 11))
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _QUOTED_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]+)?")  # eight digits are an ISO date
@@ -183,12 +187,12 @@ def _time(value: object, now: float) -> float | None:
     if isinstance(value, str):
         seconds = _iso_seconds(value)
     elif isinstance(value, int | float) and not isinstance(value, bool):
-        number = min(max(value, -1), 1e18)  # a JSON integer may not fit a float
-        seconds = number / 1000 if number >= FIRST_MILLISECOND else float(number)
+        number = min(max(value, -1), 1e30)  # a JSON integer may not fit a float
+        seconds = number / _UNITS_A_SECOND[bisect_right(_FIRST_OF_UNIT, number)]
     else:
         seconds = math.nan
     if not seconds >= 0:
-        raise BadEvent("time", "must be Unix seconds or milliseconds, or ISO 8601, from 1970 on")
+        raise BadEvent("time", "must be Unix time, from seconds to nanoseconds, or ISO 8601, from 1970 on")
     if seconds > now + MAX_SECONDS_AHEAD:
         raise BadEvent("time", "is more than a day ahead")
     return seconds

@@ -3,16 +3,21 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
+from reviewcore.contract.api import MAX_EVENTS
+from reviewcore.contract.envelopes import ENVELOPE_FIELDS, is_framed, unwrapped, without_frame
 from reviewcore.contract.events import BadEvent, Event, Item, to_event, to_id
 
 # Kafka's default limit is 1 MB, and an analysed message is larger than its source.
 MESSAGE_BYTES = 512 * 1024
 MAX_NESTING = 32
+SHORTEST_EVENT_BYTES = len(b'{"type":"item","item":1}')
+MOST_SPLIT_AT_ONCE = 200_000  # elements: each takes 60 bytes, however short it is
 
 Part = TypeVar("Part")
 
@@ -33,8 +38,29 @@ class Refused(NamedTuple):
 
 
 def decode(message: bytes, now: float) -> list[Event | Refused]:
-    """Gives one entry for each element of the message, so that a bad one costs only itself."""
-    return [_decode_element(bytes(element), now) for element in _split(message)]
+    return list(entries(message, now))
+
+
+def entries(message: bytes, now: float) -> Iterator[Event | Refused]:
+    """Gives one entry for each element of the message, so that a bad one costs only itself.
+
+    Only past MAX_EVENTS refusals are scraps, which are too short to be an event, refused together.
+    """
+    refused = scraps = 0
+    for element in _split(message):
+        if refused >= MAX_EVENTS and len(element) < SHORTEST_EVENT_BYTES:
+            scraps += 1
+            continue
+        for entry in _decode_element(bytes(element), now):
+            refused += type(entry) is Refused
+            yield entry
+    if scraps:
+        yield Refused(BadEvent("event", f"is too short to be one, in {scraps:,} more elements"), b"", None)
+
+
+def count(message: bytes) -> int:
+    """The elements of a message, whatever they hold."""
+    return sum(1 for _ in _split(message))
 
 
 def with_half_pairs(text: bytes) -> object:
@@ -80,17 +106,17 @@ def in_messages(
 
 
 def _split(message: bytes) -> Iterable[bytes | msgspec.Raw]:
-    message = message.removeprefix(_BYTE_ORDER_MARK).strip()
+    message = without_frame(message).removeprefix(_BYTE_ORDER_MARK).strip()
     if not message.startswith(b"["):
         return [message]
-    try:
-        return _elements.decode(message)
-    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return _split_damaged(message)
+    if len(message) <= MOST_SPLIT_AT_ONCE or message.count(b",") <= MOST_SPLIT_AT_ONCE:
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+            return _elements.decode(message)
+    return _split_at_commas(message)
 
 
-def _split_damaged(array: bytes) -> Iterator[bytes]:
-    """Cuts at top-level commas, which saves the neighbours of an element that is not JSON, such as NaN."""
+def _split_at_commas(array: bytes) -> Iterator[bytes]:
+    """Slower, but lazy, and it saves the neighbours of an element that is not JSON, such as NaN."""
     start = 1
     for mark, depth in _marks(array):
         if depth == 1 and mark[0] == b",":
@@ -113,16 +139,25 @@ def _marks(text: bytes) -> Iterator[tuple[re.Match[bytes], int]]:
         yield mark, depth
 
 
-def _decode_element(element: bytes, now: float) -> Event | Refused:
+def _decode_element(element: bytes, now: float) -> Sequence[Event | Refused]:
+    """An envelope may hold no event, or two."""
     fields: dict[str, Any] = {}
     try:
         fields = _fields(element)
-        return to_event(fields, now)
+        if ENVELOPE_FIELDS.isdisjoint(fields):
+            return (to_event(fields, now),)
+        events = []
+        for fields in unwrapped(fields, _fields):  # noqa: B020 - a refusal names the innermost user
+            events.append(to_event(fields, now))
+        return events
     except BadEvent as error:
-        return Refused(error, element, _user(fields))
+        # A fresh error, without the traceback that would keep every frame of this call alive.
+        return (Refused(BadEvent(error.field, error.problem), element, _user(fields)),)
 
 
 def _fields(element: bytes) -> dict[str, Any]:
+    if is_framed(element):
+        raise BadEvent("event", "has Schema Registry's frame around Avro or Protobuf: only JSON is taken")
     may_be_deep = element.count(b"[") + element.count(b"{") > MAX_NESTING
     if may_be_deep and any(depth > MAX_NESTING for _, depth in _marks(element)):
         raise BadEvent("event", f"is nested deeper than {MAX_NESTING} levels")

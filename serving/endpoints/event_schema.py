@@ -12,7 +12,7 @@ _TIME = {
     "type": ["number", "string", "null"],
     "minimum": 0,
     "minLength": 1,
-    "description": "Unix seconds or milliseconds, or ISO 8601; at most a day ahead. Default: on arrival.",
+    "description": "Unix seconds to nanoseconds, or ISO 8601; at most a day ahead. Default: on arrival.",
 }
 
 
