@@ -11,10 +11,10 @@ groups:
           histogram_quantile(0.5,
             max by (job, le) (sum without (worker) (rate(reviewstream_event_to_visible_seconds_bucket[5m]))))
 
-      # A message may hold one event or thousands, so the delay counts beside the number of messages.
+      # A few events may wait long, so the delay counts beside their number.
       - record: job:reviewstream_behind
         expr: |
-          group by (job) (job:reviewstream_lag:max > 1000 or job:reviewstream_event_to_visible_seconds:median5m > 60)
+          group by (job) (job:reviewstream_lag:max > 10000 or job:reviewstream_event_to_visible_seconds:median5m > 60)
 
       # Old reviews are over a quarter of the events. Or else events flow with no live review among them,
       # as when a catalogue is loaded or a dump is sent again.
@@ -48,6 +48,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Predictions for live reviews are worse than always answering the median
+          runbook: docs/delivery.md#alerts
+
+      # The same form as for drift, for the same reason.
+      - alert: ReviewstreamMessagesLost
+        expr: |
+          max by (job, cause) (reviewstream_lost_messages_total) > (
+            max by (job, cause) (max_over_time(reviewstream_lost_messages_total[6h] offset 1h))
+            or min by (job, cause) (min_over_time(reviewstream_lost_messages_total[1h]))
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Kafka no longer has messages that it acknowledged ({{ $labels.cause }})
           runbook: docs/delivery.md#alerts
 
       - alert: ReviewstreamLag

@@ -265,7 +265,7 @@ def quoted(text: object) -> str:
 
 
 class Kafka(Server):
-    """A KRaft node. `sasl` is a user and password for the PLAIN mechanism."""
+    """A KRaft node. `sasl` is a user and password for the PLAIN mechanism. `extra` is further settings."""
 
     ready = "Kafka Server started"
 
@@ -275,9 +275,10 @@ class Kafka(Server):
         port: int | None = None,
         sasl: tuple[str, str] | None = None,
         tls: Certificate | None = None,
+        extra: dict[str, str] | None = None,
     ) -> None:
         super().__init__(folder, port)
-        self.sasl, self.tls = sasl, tls
+        self.sasl, self.tls, self.extra = sasl, tls, extra or {}
         self.protocol = ("SASL_" if sasl else "") + ("SSL" if tls else "PLAINTEXT")
 
     def prepare(self) -> list[str]:
@@ -287,6 +288,7 @@ class Kafka(Server):
             "listeners": f"CLIENT://{self.address},CONTROLLER://{controller}",
             "controller.quorum.voters": f"1@{controller}",
             "listener.security.protocol.map": f"CLIENT:{self.protocol},CONTROLLER:PLAINTEXT",
+            **self.extra,
         }
         if self.sasl:
             user, password = map(quoted, self.sasl)

@@ -12,9 +12,10 @@ import msgspec
 
 from reviewcore.contract import wire
 from reviewcore.contract.api import MAX_EVENTS, BadField, Failure
+from reviewcore.contract.envelopes import without_frame
 from reviewcore.contract.events import Event
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.log import Log
+from reviewcore.log import Ends, Log
 from reviewcore.log.sending import send_events
 from reviewcore.monitoring import progress
 from reviewcore.settings.server import ServerSettings
@@ -33,7 +34,7 @@ SLOWEST_LOOK_SECONDS = 0.05
 @dataclass(frozen=True)
 class Sent:
     identity: str  # of the reviews topic
-    ends: dict[int, int]
+    ends: Ends
 
 
 class Intake:
@@ -87,6 +88,7 @@ async def read_events(body: bytes) -> list[Event]:
 
 def _counted(body: bytes) -> list[Event]:
     """Counts first, because a report on millions of elements, or on broken JSON, would take long."""
+    body = without_frame(body)
     if body.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"["):
         count = len(decode_body(wire.surrogates_masked(body), list[msgspec.Raw]))
         if count > MAX_EVENTS:

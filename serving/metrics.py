@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from reviewcore.formats.analysed import LossCause
 from reviewcore.monitoring.progress import VISIBLE_BUCKETS
 from serving.http.tally import Tally, buckets
 from serving.status import Status, at_work
@@ -51,11 +52,15 @@ def _flow(status: Status) -> Iterator[Metric]:
     yield _family("reviews", "Reviews in the state.", status.reviews)
     yield _family("users", "Users in the state.", status.users)
     yield _family("items", "Items in the state.", status.items)
-    yield _family("events_total", "Events that the learner accepted.", status.events)
+    yield _family("events_total", "Events of producers that the learner accepted.", status.events)
     rejected = dict.fromkeys(REJECT_FIELDS, 0) | status.rejected
     yield _family("rejects_total", "Events in the log that were rejected.", rejected, "field")
+    lost = dict.fromkeys(get_args(LossCause), 0) | status.lost
+    yield _family("lost_messages_total", "Messages that Kafka acknowledged and lost.", lost, "cause")
     if status.lag is not None and status.pending is not None:
-        yield _family("lag", "Unlearned messages of a topic, or events in the outbox.", status.lag, "stage")
+        yield _family(
+            "lag", "Events that wait in a topic, by estimate, or in the outbox.", status.lag, "stage"
+        )
         yield _family("pending", "0 once all that was accepted is learned and in Feast.", status.pending)
 
 
@@ -117,7 +122,7 @@ def _models(status: Status) -> Iterator[Metric]:
         (
             "model_unseen_events",
             "Events accepted since the last that it was trained on.",
-            {m: max(0, status.events - r.trained_through) for m, r in trained.items()},
+            {m: max(0, status.sequence - r.trained_through) for m, r in trained.items()},
         ),
         ("training_runs_total", "Trainings.", {m: r.runs for m, r in reports.items()}),
         ("training_failures_total", "Trainings that failed.", {m: r.failures for m, r in reports.items()}),

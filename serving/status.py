@@ -4,6 +4,7 @@ import time
 
 from msgspec import Struct
 
+from reviewcore.formats.analysed import Loss, LossCause
 from reviewcore.formats.facts import Records
 from reviewcore.monitoring import accuracy, progress
 from reviewcore.monitoring.accuracy import Errors, Traffic
@@ -14,6 +15,7 @@ from reviewcore.store import Store
 
 # The roles without which a review never shows in the answers.
 NEEDED_ROLES = ("analyser", "learner", "writer")
+LOSS_SHOWN_SECONDS = 86_400  # among the problems
 
 
 class Point(Struct):
@@ -33,7 +35,8 @@ class Status(Struct):
     reviews: int
     users: int
     items: int
-    events: int  # accepted since the start of the state
+    events: int  # accepted from producers since the start of the state
+    sequence: int  # of the archive's last row; re-analyses and admins' decisions have one too
     backfilled: int
     rejected: dict[str, int]  # by field
     drift_alarms: int
@@ -46,6 +49,8 @@ class Status(Struct):
     visible_bounds: tuple[float, ...]  # the seconds up to which each of a worker's `visible_counts` goes
     stalled: list[str]  # roles
     problems: list[str]
+    lost: dict[LossCause, int]  # messages that Kafka acknowledged and no longer had
+    losses: list[Loss]  # the latest few
     # Both are None while the log is down.
     lag: dict[str, int] | None = None
     pending: int | None = None
@@ -53,7 +58,7 @@ class Status(Struct):
 
 def read_status(store: Store, text_version: int, with_history: bool) -> Status:
     head, beats = Head.read(store), progress.heartbeats(store)
-    errors = {}
+    losses, errors = head.checkpoint.losses, {}
     for traffic in accuracy.TRAFFIC:
         blocks = accuracy.read_blocks(store, traffic)
         windows = {name: accuracy.errors_of(accuracy.window(blocks, name)) for name in accuracy.WINDOW_BLOCKS}
@@ -63,6 +68,7 @@ def read_status(store: Store, text_version: int, with_history: bool) -> Status:
         head.reviews,
         head.users,
         head.items,
+        head.events,
         head.checkpoint.sequence,
         head.backfilled,
         head.checkpoint.rejected,
@@ -75,7 +81,9 @@ def read_status(store: Store, text_version: int, with_history: bool) -> Status:
         beats,
         progress.VISIBLE_BUCKETS,
         stalled_roles(beats),
-        _problems(beats),
+        _problems(beats) + [str(loss) for loss in losses if time.time() - loss.time < LOSS_SHOWN_SECONDS],
+        head.checkpoint.lost,
+        losses,
     )
 
 

@@ -11,6 +11,7 @@ from reviewcore.contract.answers import Side
 from reviewcore.contract.events import Event
 from reviewcore.formats.facts import FACT, LAYOUTS, Records, current_facts
 from reviewcore.formats.versions import FORMAT, decode_stored
+from reviewcore.log import Fingerprint, Topic
 
 KEPT_BYTES = 64 * 1024
 
@@ -27,6 +28,26 @@ class Reject(Struct, forbid_unknown_fields=True):
     logged: float
     original: bytes  # the first KEPT_BYTES; empty for an erased user
     user: str | None
+
+
+LossCause = Literal["expired", "truncated"]
+
+
+class Loss(Struct, forbid_unknown_fields=True):
+    """Messages that Kafka acknowledged and no longer has."""
+
+    cause: LossCause
+    topic: Topic
+    partition: int
+    offset: int  # of the first
+    messages: int
+    time: float  # when it was noticed
+
+    def __str__(self) -> str:
+        place = f"{self.messages:,} messages of {self.topic} (partition {self.partition}, from {self.offset})"
+        if self.cause == "expired":
+            return f"{place} expired before they were learned: send them again"
+        return f"Kafka lost {place} after they were read, and any unread ones behind: send those again"
 
 
 class TowerOffer(Struct, forbid_unknown_fields=True, tag=True):
@@ -66,6 +87,9 @@ class Analysed(Struct, forbid_unknown_fields=True):
     resume: Position = (0, 0)
     command: Command | None = None
     start: Position = (0, 0)  # the first position that it covers, so that a missing message shows as a gap
+    follows: Fingerprint | None = None  # of the source's last message before `start`
+    last: Fingerprint | None = None  # and before `resume`
+    loss: Loss | None = None  # with one, there are no events, and `resume` may be before `start`
     layouts: dict[str, str] = {}  # these two are set when it is encoded
     format: int = 0
 

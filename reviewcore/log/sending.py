@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from reviewcore.contract import wire
 from reviewcore.contract.events import Event
-from reviewcore.log import Log
+from reviewcore.log import Ends, Log
 
 
-def send_events(log: Log, events: Iterable[Event]) -> dict[int, int]:
+def send_events(log: Log, events: Iterable[Event]) -> Ends:
     """Returns once the events are durable, with the end offset of each partition that they went to."""
     groups = _by_partition(events, log.partitions("reviews"))
     messages = [(partition, array) for partition, group in groups.items() for array in wire.encode(group)]

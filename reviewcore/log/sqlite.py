@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from reviewcore.log import TOPICS, Message, Span, Topic
+from reviewcore.log import TOPICS, Ends, Fingerprint, Message, Span, Topic
 from reviewcore.system.database import Database, execute_rows
 
 READ_BYTES = 4 * 1024 * 1024
@@ -33,9 +33,25 @@ class SqliteLog:
     def identity(self, topic: Topic) -> str:
         return self._identities[topic]
 
-    def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> dict[int, int]:
+    def generation(self, topic: Topic) -> int:
+        return 0
+
+    def locate(
+        self, topic: Topic, partition: int, offset: int, last: Fingerprint | None
+    ) -> tuple[int, Fingerprint | None]:
+        """Nothing expires here, and the tail is lost only if an older copy of the file is put back."""
+        (span,) = self.spans(topic)
+        if last is not None:
+            query = f"SELECT min(offset) FROM {topic} WHERE offset <= ? AND time > ?"
+            with self.database.reading() as connection:
+                (new,) = connection.execute(query, (last.offset, last.latest)).fetchone()
+            if new is not None:
+                return new, None
+        return (offset, last) if offset <= span.end else (span.end, None)
+
+    def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         if not messages:
-            return {}
+            return Ends({})
         with self.database.writing() as connection:
             (end,) = connection.execute("SELECT end FROM topics WHERE name = ?", (topic,)).fetchone()
             now = time.time()
@@ -43,7 +59,7 @@ class SqliteLog:
             execute_rows(connection, f"INSERT INTO {topic} {{rows}}", rows)
             connection.execute("UPDATE topics SET end = ? WHERE name = ?", (end + len(rows), topic))
         self._appended[topic].set()
-        return {0: end + len(rows)}
+        return Ends({0: (end + len(rows) - 1, now)})
 
     def spans(self, topic: Topic) -> list[Span]:
         with self.database.reading() as connection:

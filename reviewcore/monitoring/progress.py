@@ -4,7 +4,7 @@ import os
 import socket
 import time
 from bisect import bisect_left
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 
@@ -12,7 +12,8 @@ import msgspec
 from msgspec import Struct
 
 from reviewcore.errors import Unavailable
-from reviewcore.log import Log, source_of
+from reviewcore.log import Ends, Log, source_of
+from reviewcore.monitoring.unread import unread_events
 from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
 
@@ -38,7 +39,7 @@ class Written(Struct):
 
 
 def lag(log: Log, store: Store) -> dict[str, int]:
-    """By stage: the messages of `reviews` and `analysed` that are not learned, and the `outbox`'s events."""
+    """By stage: the events of `reviews` and `analysed` that are not learned, and those in the `outbox`."""
     # Upstream is read first, so that nothing slips between two readings.
     reviews, checkpoint = _unlearned(log, store)
     analysed = _unread(log, checkpoint)
@@ -46,7 +47,7 @@ def lag(log: Log, store: Store) -> dict[str, int]:
 
 
 def pending(log: Log, store: Store) -> int:
-    """0 once all that the log accepted is learned, in Feast and in the archive."""
+    """Events, by estimate. It is 0 once all that the log accepted is learned, in Feast and in the archive."""
     reviews, checkpoint = _unlearned(log, store)
     return (reviews or _unread(log, checkpoint)) + _unwritten(store, checkpoint)
 
@@ -56,10 +57,11 @@ def backlog(log: Log, store: Store) -> int:
     return _backlog(log, store, time.monotonic() // BACKLOG_SECONDS)
 
 
-def is_visible(store: Store, source: str, ends: Mapping[int, int]) -> bool:
-    """Whether the reviews topic with this identity is learned and in Feast up to these offsets."""
+def is_visible(store: Store, identity: str, ends: Ends) -> bool:
+    """Whether the reviews topic with this identity is learned and in Feast up to these ends."""
+    written = tuple((partition, end, ends.times[partition]) for partition, end in ends.items())
     try:
-        sequence = _sequence_once_learned(store, source, tuple(ends.items()))
+        sequence = _sequence_once_learned(store, identity, written)
     except LookupError:
         return False
     return Written.read(store).published >= sequence or not store.outbox_length()
@@ -67,32 +69,38 @@ def is_visible(store: Store, source: str, ends: Mapping[int, int]) -> bool:
 
 @lru_cache(maxsize=1)
 def _backlog(log: Log, store: Store, _moment: float) -> int:
-    return _unlearned(log, store)[0]
+    spans, identity = log.spans("reviews"), log.identity("reviews")
+    checkpoint = Head.read(store).checkpoint
+    learned = (checkpoint.position_in(source_of(identity, number))[0][0] for number in range(len(spans)))
+    return sum(max(0, end - max(start, offset)) for (start, end), offset in zip(spans, learned, strict=True))
 
 
 @lru_cache(maxsize=4096)
-def _sequence_once_learned(store: Store, identity: str, ends: tuple[tuple[int, int], ...]) -> int:
+def _sequence_once_learned(store: Store, identity: str, written: tuple[tuple[int, int, float], ...]) -> int:
     """Remembered, because under steady traffic the writer never reaches the learner's latest sequence."""
     checkpoint = Head.read(store).checkpoint
-    if any(checkpoint.sources[source_of(identity, partition)] < (end, 0) for partition, end in ends):
-        raise LookupError
+    for partition, end, logged in written:
+        position, last = checkpoint.position_in(source_of(identity, partition))
+        # After Kafka lost its tail, the learner may stand past an offset without having seen its message.
+        if position < (end, 0) or last is None or last.latest < logged:
+            raise LookupError
     return checkpoint.sequence
 
 
 def _unlearned(log: Log, store: Store) -> tuple[int, Checkpoint]:
     spans, identity = log.spans("reviews"), log.identity("reviews")
     checkpoint = Head.read(store).checkpoint
-    waiting = 0
-    for partition, span in enumerate(spans):
-        learned, _ = checkpoint.sources.get(source_of(identity, partition), (0, 0))
-        waiting += max(0, span.end - max(span.start, learned))
-    return waiting, checkpoint
+    events = sum(
+        unread_events(log, "reviews", number, span, *checkpoint.position_in(source_of(identity, number)))
+        for number, span in enumerate(spans)
+    )
+    return events, checkpoint
 
 
 def _unread(log: Log, checkpoint: Checkpoint) -> int:
     (span,) = log.spans("analysed")
-    read = checkpoint.offset if checkpoint.log == log.identity("analysed") else 0
-    return max(0, span.end - max(span.start, read))
+    offset, last = checkpoint.position_in_analysed(log.identity("analysed"))
+    return unread_events(log, "analysed", 0, span, (offset, 0), last)
 
 
 def _unwritten(store: Store, checkpoint: Checkpoint) -> int:

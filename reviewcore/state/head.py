@@ -5,12 +5,14 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from reviewcore.formats.analysed import Position
+from reviewcore.formats.analysed import Loss, LossCause, Position
 from reviewcore.formats.versions import FORMAT, decode_stored
+from reviewcore.log import Fingerprint
 from reviewcore.store import Store
 
 MODEL_KEY = b"model"
 HEAD_FIELD = b"head"
+LOSSES_KEPT = 8
 
 
 class Checkpoint(Struct, forbid_unknown_fields=True):
@@ -21,6 +23,20 @@ class Checkpoint(Struct, forbid_unknown_fields=True):
     offset: int = 0  # of the next message there
     sources: dict[str, Position] = {}
     rejected: dict[str, int] = {}  # by field
+    fingerprints: dict[str, Fingerprint | None] = {}  # of the last message learned, by source
+    last_analysed: Fingerprint | None = None  # of the message before `offset`
+    lost: dict[LossCause, int] = {}  # messages, in all
+    losses: list[Loss] = []  # the latest few
+
+    def position_in(self, source: str) -> tuple[Position, Fingerprint | None]:
+        return self.sources.get(source, (0, 0)), self.fingerprints.get(source)
+
+    def position_in_analysed(self, identity: str) -> tuple[int, Fingerprint | None]:
+        return (self.offset, self.last_analysed) if identity == self.log else (0, None)
+
+    def record(self, loss: Loss) -> None:
+        self.lost[loss.cause] = self.lost.get(loss.cause, 0) + loss.messages
+        self.losses = [*self.losses, loss][-LOSSES_KEPT:]
 
 
 TowerState = Literal["empty", "shadow", "active", "declined", "rolled back", "replaced"]

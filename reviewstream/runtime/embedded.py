@@ -17,7 +17,7 @@ from reviewstream.runtime.first_start import compile_once
 from reviewstream.runtime.roles import WORKERS, Roles
 from serving.server import serve
 from streams.admin.checks import backends
-from streams.workers.janitor import keep_tidy
+from streams.workers.retention import enforce_retention
 
 # How long a busy thread keeps the GIL from one that has a request to answer. Python's default is 5 ms.
 SWITCH_SECONDS = 0.0005
@@ -41,5 +41,5 @@ def run_embedded(settings: Settings, listener: socket, crew: Crew, ready: Callab
     roles = Roles(settings, log, store, crew)
     for role in WORKERS:
         roles.start(role)
-    crew.keep("janitor", partial(keep_tidy, log, store, Archive(settings.data_dir), crew.stop))
+    crew.keep("retention", partial(enforce_retention, log, store, Archive(settings.data_dir), crew.stop))
     return log

@@ -14,8 +14,8 @@ from reviewcore.settings import Settings
 from reviewcore.store import Store
 from reviewstream.runtime.crew import Crew
 from streams.workers import Worker, keep_working
-from streams.workers.feed import EmbeddedFeed, Feed
-from streams.workers.inbox import Inbox
+from streams.workers.consumer import Consumer, EmbeddedConsumer
+from streams.workers.fetch_buffer import FetchBuffer
 
 WORKERS = ("analyser", "learner", "writer", "trainer")
 _TOPICS: dict[str, Topic] = {"analyser": "reviews", "learner": "analysed"}
@@ -46,23 +46,23 @@ class Roles:
             from streams.writer import Writer
 
             return lambda stack: Writing(stack.enter_context(closing(Writer(settings, log, store))), store)
-        feed = self._feed(role)
+        consumer = self._consumer(role)
         if role == "analyser":
             from streams.workers.analysing import Analysing
 
-            return lambda _: Analysing(settings, log, store, feed)
+            return lambda _: Analysing(settings, log, store, consumer)
         from streams.workers.learning import Learning
 
-        return lambda _: Learning(settings, log, store, feed, heartbeat)
+        return lambda _: Learning(settings, log, store, consumer, heartbeat)
 
-    def _feed(self, role: str) -> Feed:
+    def _consumer(self, role: str) -> Consumer:
         if isinstance(self.log, SqliteLog):
-            return EmbeddedFeed(self.log, _TOPICS[role])
+            return EmbeddedConsumer(self.log, _TOPICS[role])
         from streams.workers.agent import run_agent
 
-        inbox = Inbox(self.log, _TOPICS[role])
-        self.crew.keep(role, partial(run_agent, self.settings, role, inbox, self.crew.stop))
-        return inbox
+        buffer = FetchBuffer(self.log, _TOPICS[role])
+        self.crew.keep(role, partial(run_agent, self.settings, role, buffer, self.crew.stop))
+        return buffer
 
     def _work(
         self, make: Callable[[ExitStack], Worker], heartbeat: Heartbeat, loaded: threading.Event

@@ -5,10 +5,10 @@ from typing import Protocol
 
 import structlog
 
-from reviewcore.errors import Unavailable
+from reviewcore.errors import NewerFormat, Unavailable
 from reviewcore.monitoring.progress import Heartbeat
 
-# The longest that a step waits for work, and so how often an idle worker looks about it.
+# The longest that a step waits for work, and so how often an idle worker makes its checks.
 IDLE_SECONDS = 0.5
 RETRY_SECONDS = 0.5
 
@@ -25,13 +25,13 @@ class Worker(Protocol):
 
 
 def keep_working(worker: Worker, heartbeat: Heartbeat, stop: threading.Event) -> None:
-    """Outlasts a log, store or disk that is down or full. Any other failure is the caller's."""
+    """Outlasts a log, store or disk that is down or full, and a later release's data. The rest is raised."""
     role = heartbeat.latest.role
     while not stop.is_set():
         try:
             events = worker.step()
-        except Unavailable as error:
-            if not heartbeat.latest.problem:
+        except (Unavailable, NewerFormat) as error:
+            if str(error) != heartbeat.latest.problem:
                 _log.warning("cannot work; will keep trying", role=role, cause=str(error))
             heartbeat.beat(problem=str(error))
             stop.wait(RETRY_SECONDS)

@@ -6,9 +6,9 @@ from reviewcore.store import Store
 from streams.workers import IDLE_SECONDS
 from streams.writer import Writer
 
-# A write to Feast costs about the same for one review as for a hundred, so a trickle is let gather.
+# A write to Feast costs about the same for one review as for a hundred, so a trickle is batched.
 FEW_EVENTS = 200
-GATHER_SECONDS = 0.025
+LINGER_SECONDS = 0.025
 
 
 class Writing:
@@ -26,8 +26,8 @@ class Writing:
         if self.standby:
             time.sleep(IDLE_SECONDS)
         elif 0 < events < FEW_EVENTS:
-            time.sleep(GATHER_SECONDS)
+            time.sleep(LINGER_SECONDS)
         elif not worked:
             # While entries remain, the writer has its own timers and its archiving to look after.
-            self._store.wait_for_outbox(GATHER_SECONDS if self._store.outbox_length() else IDLE_SECONDS)
+            self._store.wait_for_outbox(LINGER_SECONDS if self._store.outbox_length() else IDLE_SECONDS)
         return events

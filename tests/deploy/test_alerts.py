@@ -41,6 +41,7 @@ LAG, LIVE, BACKFILL = 'lag{stage="reviews",}', errors("mae"), "backfilled_total{
 LONG, LONG_REVIEWS = errors("mae", window="long"), errors("window_reviews", window="long")
 AGE, UNSEEN = 'model_age_seconds{model="ranm",}', 'model_unseen_events{model="ranm",}'
 FAILED = 'training_last_failed{model="ranm",}'
+LOST = 'lost_messages_total{cause="expired",}'
 MOVING = "0.5+0.00001x400"
 
 # One sample a minute, in promtool's notation. A number stays as it is.
@@ -48,6 +49,7 @@ HEALTHY = {
     STORE: 1,
     LOG: 1,
     ALARMS: 2,
+    LOST: 7,
     EVENTS: "0+100x400",
     REJECTS: 500,
     LAG: 3,
@@ -70,11 +72,12 @@ STORE_DOWN = dict.fromkeys(HEALTHY, "_") | {STORE: 0}
 FIRING = {
     "a drift alarm": ({ALARMS: "2x45 3x45"}, "MaeDrift warning"),
     "a drift alarm in the first half hour": ({ALARMS: "_x70 0x5 1x15"}, "MaeDrift warning"),
+    "a loss of messages": ({LOST: "7x75 9x15"}, "MessagesLost critical"),
     "worse than the median": ({LONG: 0.7}, "MaeAboveBaseline warning"),
-    "many messages wait": ({LAG: 5000}, "Lag critical"),
-    "few messages wait long": (visible(10, 90), "Lag critical"),
-    "lag with nothing learned": ({LAG: 5000, LIVE: 0.5, **visible(0, 0)}, "Lag critical"),
-    "lag with a few late reviews": ({LAG: 5000, BACKFILL: "0+5x400"}, "Lag critical"),
+    "many events wait": ({LAG: 50_000}, "Lag critical"),
+    "few events wait long": (visible(10, 90), "Lag critical"),
+    "lag with nothing learned": ({LAG: 50_000, LIVE: 0.5, **visible(0, 0)}, "Lag critical"),
+    "lag with a few late reviews": ({LAG: 50_000, BACKFILL: "0+5x400"}, "Lag critical"),
     "lag that outlasts a backfill": (FLOOD | {BACKFILL: "0+490000x30 14700000x60"}, "Lag critical"),
     **{
         f"a stalled {which}": ({role("progress_age_seconds", which): "0+60x90"}, f"Stalled critical {which}")
@@ -100,8 +103,8 @@ QUIET = {
     "a backfill beside live traffic": BACKFILLING,
     "a backfill with a high error": BACKFILLING | {errors("mae", window="long", traffic="backfill"): 2},
     "a dump sent again": FLOOD | {LIVE: 0.5, EVENTS: 900},
-    "a burst": {LAG: "0x30 9000x5 0x60"},
-    "lag that only a sum over servers would find": {LAG: 900},
+    "a burst": {LAG: "0x30 90000x5 0x60"},
+    "lag that only a sum over servers would find": {LAG: 9000},
     "rejects that only a sum over servers would find": {REJECTS: "0+4x90"},
     "one reject in a quiet shop": {REJECTS: "0x30 1x60", EVENTS: 900},
     "a short stall": {role("progress_age_seconds", "writer"): "1x30 61 121 1x60"},
@@ -167,7 +170,7 @@ def test_a_backfill_that_never_ends_warns_and_still_does_not_page(expect):
 
 
 def test_a_backfill_does_not_hide_another_deployments_lag(expect):
-    expect(server("a", {LAG: 5000}) + server("c", BACKFILLING, "reviewstream-outlet"), "Lag critical")
+    expect(server("a", {LAG: 50_000}) + server("c", BACKFILLING, "reviewstream-outlet"), "Lag critical")
 
 
 def test_a_new_server_brings_no_old_alarm_or_reject(expect):

@@ -6,6 +6,8 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaAdminClient, KafkaProducer
+from kafka.admin import ConfigResource
+from kafka.protocol.metadata import MetadataRequest
 
 from reviewcore.backends import open_log
 from reviewcore.contract import wire
@@ -14,6 +16,7 @@ from reviewcore.errors import BadInput, Unavailable
 from reviewcore.log import Span
 from reviewcore.log.sending import send_events
 from reviewcore.settings import Settings
+from tests.support.service import wait_until
 
 
 @pytest.fixture(params=["sqlite", "kafka"])
@@ -59,6 +62,11 @@ def test_threads_lose_nothing(log):
     assert [messages[end - 1].value for end in ends] == values
 
 
+def test_many_threads_may_ask_at_once(log):
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(log.spans, ["analysed"] * 64)) == [[Span(0, 0)]] * 64
+
+
 def test_sent_events_keep_their_order_by_user(log):
     events = [Review(f"u{number % 7}", f"i{number}", 4.0, text="x" * 9000) for number in range(300)]
     ends = send_events(log, events)
@@ -77,6 +85,64 @@ def test_an_existing_topic_is_used_and_keys_land_where_kafka_puts_them(kafka, de
         for user in ("a", "u123", "مستخدم", "A2IBPI20UZIR0U"):
             theirs = producer.send(f"{deployment}.reviews", b"[]", key=user.encode()).get(30)
             assert list(send_events(log, [Review(user, "i", 4.0)])) == [theirs.partition]
+
+
+def test_added_partitions_are_written_to_at_once(kafka, deployment):
+    events = [Review(f"u{number}", "i", 4.0) for number in range(50)]
+    with closing(open_log(Settings(kafka=kafka, name=deployment))) as log:
+        assert len(send_events(log, events)) == 4
+        with KafkaAdminClient(bootstrap_servers=kafka) as admin:
+            admin.create_partitions({f"{deployment}.reviews": 6})
+        wait_until(lambda: log.partitions("reviews") == 6)
+        assert len(send_events(log, events)) == 6
+
+
+@pytest.mark.parametrize(
+    ("topic", "specification", "words"),
+    [
+        ("analysed", {"num_partitions": 3}, "it has 3 partitions, and must have one"),
+        ("reviews", {"configs": {"cleanup.policy": "compact,delete"}}, "it is compacted"),
+        ("analysed", {"configs": {"max.message.bytes": "100000"}}, "its max.message.bytes is 100000"),
+    ],
+)
+def test_a_topic_that_cannot_work_is_named(kafka, deployment, topic, specification, words):
+    with KafkaAdminClient(bootstrap_servers=kafka) as admin:
+        admin.create_topics({f"{deployment}.{topic}": specification}, wait_for_metadata=True)
+    with pytest.raises(Unavailable, match=f"the topic {deployment}.{topic}: {words}"):
+        open_log(Settings(kafka=kafka, name=deployment))
+
+
+def test_a_topic_that_is_changed_later_is_named_until_it_is_mended(kafka, deployment, monkeypatch):
+    monkeypatch.setattr("reviewcore.log.topics.CONFIG_SECONDS", 0)
+
+    def problem_with(policy):
+        admin.alter_configs([ConfigResource("topic", f"{deployment}.reviews", {"cleanup.policy": policy})])
+        try:
+            log.spans("reviews")
+        except Unavailable as error:
+            return str(error)
+        return ""
+
+    with (
+        closing(open_log(Settings(kafka=kafka, name=deployment))) as log,
+        KafkaAdminClient(bootstrap_servers=kafka) as admin,
+    ):
+        wait_until(lambda: "it is compacted" in problem_with("compact"))
+        wait_until(lambda: not problem_with("delete"))
+
+
+def test_a_broker_without_topic_ids_is_named(kafka, deployment, monkeypatch):
+    """The client is held to the metadata request of Kafka 2.7."""
+    monkeypatch.setattr("kafka.admin._cluster.MetadataRequest", OldMetadataRequest())
+    with pytest.raises(Unavailable, match=r"version 2\.8 or later"):
+        open_log(Settings(kafka=kafka, name=deployment))
+
+
+class OldMetadataRequest:
+    MetadataRequestTopic = MetadataRequest.MetadataRequestTopic
+
+    def __call__(self, **fields):
+        return MetadataRequest(**fields, max_version=9)
 
 
 def test_the_embedded_log_forgets_what_is_trimmed(tmp_path):

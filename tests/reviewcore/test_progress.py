@@ -3,7 +3,9 @@ import time
 import msgspec
 import pytest
 
-from reviewcore.log import source_of
+from reviewcore.contract.events import Item
+from reviewcore.formats.analysed import Analysed
+from reviewcore.log import Ends, Fingerprint, source_of
 from reviewcore.log.sqlite import SqliteLog
 from reviewcore.monitoring import progress
 from reviewcore.monitoring.progress import Heartbeat, Written
@@ -25,6 +27,7 @@ def store(tmp_path):
 def learn(log, store, sequence, position):
     sources = {source_of(log.identity("reviews"), 0): position}
     head = Head(Checkpoint(sequence, log.identity("analysed"), log.spans("analysed")[0].end, sources))
+    head.checkpoint.fingerprints = dict.fromkeys(sources, Fingerprint(position[0] - 1, 0, time.time()))
     changes = Changes([MODEL_KEY], [HEAD_FIELD], [msgspec.msgpack.encode(head)], b"entry")
     return store.commit(store.claim(), changes).commits
 
@@ -35,12 +38,12 @@ def write(store, published, archived=0):
 
 def test_pending_is_zero_only_after_the_last_stage(log, store):
     assert progress.pending(log, store) == 0
-    log.append("reviews", [(0, b"[]")] * 2)
-    log.append("analysed", [(0, b"")])
-    assert progress.lag(log, store) == {"reviews": 2, "analysed": 1, "outbox": 0}
+    log.append("reviews", [(0, b"[1, 2, 3, 4, 5]")] * 2)
+    log.append("analysed", [(0, Analysed([Item("i")] * 8).encode())])
+    assert progress.lag(log, store) == {"reviews": 10, "analysed": 8, "outbox": 0}
     assert progress.backlog(log, store) == 2
     learn(log, store, 5, (1, 3))
-    assert progress.lag(log, store) == {"reviews": 1, "analysed": 0, "outbox": 5}
+    assert progress.lag(log, store) == {"reviews": 2, "analysed": 0, "outbox": 5}
     number = learn(log, store, 9, (2, 0))
     write(store, 9, 9)
     assert progress.pending(log, store) > 0
@@ -50,7 +53,7 @@ def test_pending_is_zero_only_after_the_last_stage(log, store):
 
 def test_an_event_becomes_visible_although_the_writer_always_trails(log, store):
     def visible():
-        return progress.is_visible(store, log.identity("reviews"), {0: 2})
+        return progress.is_visible(store, log.identity("reviews"), Ends({0: (1, 5.0)}))
 
     assert not visible()
     learn(log, store, 5, (1, 3))
@@ -61,6 +64,19 @@ def test_an_event_becomes_visible_although_the_writer_always_trails(log, store):
     learn(log, store, 12, (3, 0))
     write(store, 9)
     assert visible()
+
+
+def test_an_offset_that_was_used_again_is_not_visible_by_its_old_message(log, store):
+    learn(log, store, 9, (7, 0))
+    write(store, 9)
+    assert not progress.is_visible(store, log.identity("reviews"), Ends({0: (1, time.time() + 1)}))
+    assert progress.pending(log, store) > 9
+
+
+@pytest.mark.parametrize(("messages", "size"), [(14, 4000), (1000, 1), (333, 7)])
+def test_pending_counts_events_and_not_messages(log, store, messages, size):
+    log.append("reviews", [(0, b"[%b]" % b",".join([b"{}"] * size))] * messages)
+    assert progress.pending(log, store) == messages * size
 
 
 def test_health_means_progress(store, monkeypatch):

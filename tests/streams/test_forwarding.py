@@ -1,5 +1,6 @@
 import json
 import time
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -7,11 +8,13 @@ from hypothesis import strategies as st
 
 from features.text.model import TextModel
 from reviewcore.contract import wire
+from reviewcore.contract.api import MAX_EVENTS
 from reviewcore.contract.events import MAX_TEXT_CHARS, MAX_TITLE_CHARS
 from reviewcore.formats.analysed import KEPT_BYTES, Analysed
-from reviewcore.log import Message
+from reviewcore.log import Message, fingerprint
 from reviewcore.settings.text import TextSettings
-from streams.workers.forwarding import forward, without_gaps
+from reviewcore.state.head import Checkpoint
+from streams.workers import forwarding
 
 KAFKA_LIMIT = 1_000_000
 
@@ -19,6 +22,10 @@ KAFKA_LIMIT = 1_000_000
 @pytest.fixture(scope="module")
 def text():
     return TextModel.initial(TextSettings())
+
+
+def forward(*arguments, **options):
+    return list(forwarding.forward(*arguments, **options))
 
 
 def message(offset, value, stamp=1.7e9):
@@ -64,7 +71,7 @@ def test_an_absurd_timestamp_becomes_now(text, stamp):
 @pytest.mark.parametrize(
     "elements",
     [
-        [1] * 100_000,
+        [1] * 10_000,
         [review(text="😀" * MAX_TEXT_CHARS, title="😀" * MAX_TITLE_CHARS)] * 3,
         [review()] * 20_000,
         ["x" * 70_000] * 20,
@@ -80,13 +87,33 @@ def test_parts_fit_kafka_and_resume_in_mid_array(text, elements):
     assert places(forward("t:0", parts[-1].start, messages, text)) == places(parts[-1:])
 
 
-@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 6), st.integers(1, 3))))
-def test_the_learner_never_steps_over_a_gap(runs):
-    sent = [Analysed(source=name, start=(at, 0), resume=(at + length, 0)) for name, at, length in runs]
-    covered = {"a": set(), "b": {0, 1}}
-    taken = list(without_gaps(sent, {"b": (2, 0)}))
-    for part in sent:
-        follows_on = part.start[0] <= len(covered[part.source])
-        assert any(part is other for other in taken) == follows_on
-        if follows_on:
-            covered[part.source].update(range(part.start[0], part.resume[0]))
+@given(
+    st.lists(st.tuples(st.sampled_from(["lost", "new"]), st.integers(0, 5), st.integers(1, 3)), max_size=12)
+)
+def test_the_learner_takes_no_gap_no_repeat_and_no_mixture_of_two_histories(text, runs):
+    histories = {name: [message(n, review(name)) for n in range(8)] for name in ("lost", "new")}
+    sent = [
+        part
+        for name, at, length in runs
+        for follows in [fingerprint(histories[name][:at], None)]
+        for part in forward("t:0", (at, 0), histories[name][at : at + length], text, 2, follows)
+    ]
+    taken = list(forwarding.continuing(sent, Checkpoint()))
+    assert places(taken) == [(offset, 0) for offset in range(len(places(taken)))]
+    assert len({event.user for part in taken for event in part.events}) <= 1
+    assert bool(taken) == any(at == 0 for _, at, _ in runs)
+
+
+def test_a_flood_of_scraps_takes_little_memory_and_spares_its_neighbours(text):
+    flood = Message(0, 1.7e9, b"[%b%b]" % (b"1," * 450_000, json.dumps(review()).encode()))
+    tracemalloc.start()
+    try:
+        parts = forward("t:0", (0, 0), [flood], text)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 20 * 2**20
+    assert [event.user for part in parts for event in part.events] == ["u"]
+    rejects = [reject for part in parts for reject in part.rejects]
+    assert len(rejects) == MAX_EVENTS + 1
+    assert "440,000 more elements" in rejects[-1].reason

@@ -13,12 +13,12 @@ from reviewcore.monitoring.progress import Heartbeat
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from streams.workers import analysing, learning
-from streams.workers.feed import EmbeddedFeed
-from streams.workers.janitor import sweep
+from streams.workers.consumer import EmbeddedConsumer
+from streams.workers.retention import trim
 
 
-class Group(EmbeddedFeed):
-    """A feed whose assignment the test confirms."""
+class Group(EmbeddedConsumer):
+    """A consumer whose assignment the test confirms."""
 
     confirmed = True
 
@@ -31,7 +31,7 @@ class Line:
         self.settings = settings = Settings(data_dir=folder)
         self.log, self.store = log, store = open_log(settings), open_store(settings)
         self.group, self.heartbeat = Group(log, "analysed"), Heartbeat(store, "learner")
-        self.analyser = analysing.Analysing(settings, log, store, EmbeddedFeed(log, "reviews"))
+        self.analyser = analysing.Analysing(settings, log, store, EmbeddedConsumer(log, "reviews"))
         self.learner = learning.Learning(settings, log, store, self.group, self.heartbeat)
 
     def send(self, user):
@@ -127,8 +127,8 @@ def test_the_embedded_log_keeps_what_the_archive_lacks(line):
     line.send("a")
     line.counts()
     archive = Archive(line.settings.data_dir)
-    sweep(line.log, line.store, archive)
+    trim(line.log, line.store, archive)
     assert line.log.spans("reviews") == line.log.spans("analysed") == [Span(0, 1)]
     line.store.trim_outbox(line.store.outbox(0, 9)[-1][0])
-    sweep(line.log, line.store, archive)
+    trim(line.log, line.store, archive)
     assert line.log.spans("reviews") == line.log.spans("analysed") == [Span(1, 1)]

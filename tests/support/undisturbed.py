@@ -9,7 +9,7 @@ from features.text.model import TextModel
 from reviewcore.archive import Archive
 from reviewcore.contract import wire
 from reviewcore.log import Message
-from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Head
+from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Checkpoint, Head
 from reviewcore.store.sqlite import SqliteStore
 from streams.generator import generate
 from streams.workers.forwarding import forward
@@ -37,7 +37,7 @@ class Undisturbed:
 
     def learn(self, values):
         messages = [Message(offset, time.time(), value) for offset, value in enumerate(values, self._offset)]
-        self._learner.apply(forward("topic:0", (self._offset, 0), messages, self._text))
+        self._learner.apply(list(forward("topic:0", (self._offset, 0), messages, self._text)))
         self._learner.commit("", 0)
         self._offset += len(messages)
         for review in (event for value in values for event in json.loads(value) if "rating" in event):
@@ -71,5 +71,5 @@ def _state(store):
     """Without what tells of the way there: the positions in the logs, and the journal of commits."""
     cells = state_of(store)
     head = Head.decode(cells.pop((MODEL_KEY, HEAD_FIELD)))
-    head.checkpoint.log, head.checkpoint.offset, head.checkpoint.sources = "", 0, {}
+    head.checkpoint = Checkpoint(head.checkpoint.sequence, rejected=head.checkpoint.rejected)
     return head, cells

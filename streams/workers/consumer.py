@@ -1,4 +1,4 @@
-"""How messages reach a worker. The worker keeps the positions, and the feed gives what follows them."""
+"""How messages reach a worker. The worker keeps the offsets, and the consumer gives what follows them."""
 
 from typing import Protocol
 
@@ -8,27 +8,33 @@ from reviewcore.log.sqlite import SqliteLog
 READ_MESSAGES = 4000
 
 
-class Feed(Protocol):
+class Consumer(Protocol):
+    def check(self) -> None:
+        """Raises Unavailable while the worker cannot be a member of its consumer group."""
+
     def assigned(self) -> frozenset[int]:
         """The partitions that are this worker's."""
 
     def assigned_since(self, moment: float) -> bool:
         """Whether the assignment has been confirmed after this time.monotonic()."""
 
-    def take(self, partition: int, offset: int) -> list[Message]:
+    def poll(self, partition: int, offset: int) -> list[Message]:
         """What has arrived from `offset` on, with nothing left out in between. It may be nothing yet."""
 
     def wait(self, seconds: float) -> None:
         """Returns early when something arrives."""
 
-    def restart(self, partition: int) -> None:
-        """Forgets what was fetched: the next `take` may name any offset, even of a topic made anew."""
+    def reset(self, partition: int) -> None:
+        """Forgets what was fetched: the next `poll` may name any offset, even of a topic made anew."""
 
 
-class EmbeddedFeed:
+class EmbeddedConsumer:
     def __init__(self, log: SqliteLog, topic: Topic) -> None:
         self._log = log
         self._topic = topic
+
+    def check(self) -> None:
+        """There is no group."""
 
     def assigned(self) -> frozenset[int]:
         return frozenset({0})
@@ -36,11 +42,11 @@ class EmbeddedFeed:
     def assigned_since(self, moment: float) -> bool:
         return True
 
-    def take(self, partition: int, offset: int) -> list[Message]:
+    def poll(self, partition: int, offset: int) -> list[Message]:
         return self._log.read(self._topic, partition, offset, READ_MESSAGES)
 
     def wait(self, seconds: float) -> None:
         self._log.wait(self._topic, seconds)
 
-    def restart(self, partition: int) -> None:
+    def reset(self, partition: int) -> None:
         """Nothing is fetched ahead."""

@@ -10,18 +10,18 @@ from reviewcore.log.sqlite import SqliteLog
 from reviewcore.state.head import Head
 from reviewcore.store.sqlite import SqliteStore
 
-SWEEP_SECONDS = 5.0
+TRIM_SECONDS = 5.0
 
 
-def keep_tidy(log: SqliteLog, store: SqliteStore, archive: Archive, stop: threading.Event) -> None:
+def enforce_retention(log: SqliteLog, store: SqliteStore, archive: Archive, stop: threading.Event) -> None:
     stopped = False
     while not stopped:
-        stopped = stop.wait(SWEEP_SECONDS)
+        stopped = stop.wait(TRIM_SECONDS)
         with suppress(Unavailable):
-            sweep(log, store, archive)
+            trim(log, store, archive)
 
 
-def sweep(log: SqliteLog, store: SqliteStore, archive: Archive) -> None:
+def trim(log: SqliteLog, store: SqliteStore, archive: Archive) -> None:
     """Drops the messages that both the store and the archive have, so either can be lost and restored."""
     checkpoint = Head.read(store).checkpoint
     if store.outbox_length():
