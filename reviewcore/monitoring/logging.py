@@ -11,7 +11,7 @@ from structlog.typing import EventDict
 from reviewcore.errors import ReviewstreamError
 
 # Their messages may quote records, and what matters in them reaches the workers as Unavailable.
-_SILENCED = ("kafka", "aiokafka", "faust", "mode", "streams.workers.agent")
+_SILENCED = ("kafka", "aiokafka", "faust", "mode", "streams.workers.agent", "streams.workers.driver")
 
 
 def configure_logging(role: str) -> None:

@@ -117,7 +117,7 @@ def test_bad_and_outsized_messages_cost_only_themselves(shop, added):
     with shop.log() as log:
         first = log.spans("rejected")[0].end
         log.append("analysed", [(0, b"not from an analyser")])
-        produce_outside(shop, [None, b"\xff\xfe", longest, mixed])
+        produce_outside(shop, [None, b"", b"\xff\xfe", longest, mixed])
         counts = added()
         assert (counts["reviews"], counts["rejected"]) == (3, 6003)
         wait_until(lambda: log.spans("rejected")[0].end == first + 6003, "the rejected topic")
