@@ -46,11 +46,11 @@ def speed(reviews):
 
 
 def leak(reviews):
-    honest_see = Lookup.see
+    honest_see = Lookup.inputs_of
 
-    def see_own_review(self, side, owners, sight):
-        seen = honest_see(self, side, owners, sight)
-        return dataclasses.replace(seen, document=np.column_stack([seen.document[:, 1:], sight.without]))
+    def see_own_review(self, side, owners, visible):
+        seen = honest_see(self, side, owners, visible)
+        return dataclasses.replace(seen, document=np.column_stack([seen.document[:, 1:], visible.without]))
 
     split, stars = Split.of(reviews, 0.8, Settings(), 0, Budget().steps)
     whole = {(review.user, review.item): review for review in reviews}
@@ -59,7 +59,7 @@ def leak(reviews):
     print(f"bias: MSE {np.mean((baselines.bias(split).clip(1, 5) - stars) ** 2):.3f}")
     for kind in heads.KINDS:
         honest = neural.tower(split, kind)
-        with mock.patch.object(Lookup, "see", see_own_review):
+        with mock.patch.object(Lookup, "inputs_of", see_own_review):
             tower = neural.trained(split, kind)
             passages = tower.passages(frame["words"], split.text)
             examples = Examples(

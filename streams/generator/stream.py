@@ -14,7 +14,8 @@ from streams.generator.world import NICHES, Floats, Integers, World, category_of
 DEFAULT_END = 1_735_689_600.0  # 2025-01-01, so that a seed always gives the same events
 _BATCH = 4000
 _SERIES = phrases.SERIES.split("|")
-_DRAWS_BY_TASTE = 8
+_DRAWS_BY_TASTE = 8  # after so many that give a pair again, any pair is drawn
+_BITS_A_REVIEW = 32  # in the Bloom filter of pairs, so that about 3% of new pairs look taken
 
 
 class Shift(NamedTuple):
@@ -87,11 +88,11 @@ def _item(number: int, time: float) -> Item:
 
 
 class _Pairs:
-    """Draws (user, item) pairs that are new. It remembers them in four bytes a review, as hashed bits."""
+    """Draws (user, item) pairs that are new. A Bloom filter with one hash remembers them."""
 
     def __init__(self, random: np.random.Generator, count: int, users: int, items: int) -> None:
         self._random, self._users, self._items = random, users, items
-        self._bits = min(32 * count, users * items)
+        self._bits = min(_BITS_A_REVIEW * count, users * items)
         self._taken = np.zeros(self._bits // 8 + 1, np.uint8)
 
     def draw(self, world: World, progress: Floats) -> tuple[Integers, Integers]:

@@ -10,14 +10,18 @@ from streams.generator import phrases
 from streams.generator.world import ASPECTS, NICHES, Floats, Integers, category_of, product_of
 
 _CHOICES = 120  # sentences in each cell of a table
-_CLEAR_OPINION = 0.3
-_MENTION_CHANCE = np.array([0.8, 0.6, 0.5, 0.45, 0.3, 0.2])
+_CLEAR_OPINION = 0.3  # stars from middling
+_MIDDLING = 1  # the level between bad and good
+_MENTION_CHANCE = np.array([0.8, 0.6, 0.5, 0.45, 0.3, 0.2])  # of each aspect
+_MIDDLING_MENTIONS, _CLEAR_MENTIONS = 0.4, 1.2  # times that, since people write about what struck them
+_OMISSION_CHANCE = 0.4  # of an opening, and of a closing
+_BARE_REASONS = 4  # times that each reason also stands as a sentence of its own
 
 
 class Wording:
     def __init__(self) -> None:
         self._opinions = _table([_opinions(niche) for niche in range(NICHES)])  # niche, aspect, level
-        self._openings = _table([_about(niche, [phrases.OPENINGS])[0] for niche in range(NICHES)])
+        self._openings = _table([_about(niche, [phrases.OPENINGS]) for niche in range(NICHES)]).squeeze(1)
         self._closings = _table([_about(niche, phrases.CLOSINGS) for niche in range(NICHES)])
         titles = [_about(niche, phrases.TITLES) for niche in range(NICHES)]
         self._titles = np.frompyfunc(lambda title: title.removesuffix(". "), 1, 1)(_table(titles))
@@ -28,21 +32,22 @@ class Wording:
         """Titles and texts. A review always speaks of its writer's `focus`, and of the rest by chance."""
         count, niches = len(items), items % NICHES
         choice = random.integers(_CHOICES, size=(count, ASPECTS + 3))
+        opening_choice, closing_choice, title_choice = choice[:, ASPECTS:].T
         levels = np.digitize(opinions, (-_CLEAR_OPINION, _CLEAR_OPINION))
         said = self._opinions[niches[:, None], np.arange(ASPECTS), levels, choice[:, :ASPECTS]]
-        # People write about what struck them.
-        silent = random.random((count, ASPECTS)) > _MENTION_CHANCE * np.where(levels == 1, 0.4, 1.2)
+        urge = np.where(levels == _MIDDLING, _MIDDLING_MENTIONS, _CLEAR_MENTIONS)
+        silent = random.random((count, ASPECTS)) > _MENTION_CHANCE * urge
         silent[np.arange(count), focus] = False
         said[silent] = ""
         opening, closing = (
-            self._openings[niches, choice[:, -3]],
-            self._closings[niches, stars - 1, choice[:, -2]],
+            self._openings[niches, opening_choice],
+            self._closings[niches, stars - 1, closing_choice],
         )
-        opening[random.random(count) < 0.4] = ""
-        closing[random.random(count) < 0.4] = ""
+        opening[random.random(count) < _OMISSION_CHANCE] = ""
+        closing[random.random(count) < _OMISSION_CHANCE] = ""
         sentences = np.column_stack([opening, random.permuted(said, axis=1), closing])
         texts = ["".join(row)[:-1] for row in sentences.tolist()]
-        return self._titles[niches, stars - 1, choice[:, -1]].tolist(), texts
+        return self._titles[niches, stars - 1, title_choice].tolist(), texts
 
 
 def _table(sentences: Sequence[object]) -> NDArray[Any]:
@@ -80,4 +85,4 @@ def _clauses(aspect: phrases.Aspect, verdicts: str, details: str) -> list[str]:
         return plain
     reasons = details.split("|")
     reasoned = [f"{clause}, and {reasons[n % len(reasons)]}" for n, clause in enumerate(plain[::2])]
-    return plain + reasoned + reasons * 4
+    return plain + reasoned + reasons * _BARE_REASONS

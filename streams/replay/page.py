@@ -21,6 +21,8 @@ _PLOTTED = {
     "mae": ("served", "river_default", "constant_median"),
 }
 _WIDTH, _HEIGHT = 800, 220
+_MARGIN = 0.02  # stars above and below the lines, so that a flat one has a scale
+_GRID_STEPS, _DATES = 4, 5
 
 
 def render(report: dict[str, Any]) -> str:
@@ -33,7 +35,7 @@ def render(report: dict[str, Any]) -> str:
 
 def _plot(points: list[dict[str, Any]], measure: str, models: tuple[str, ...]) -> dict[str, Any]:
     values = {model: [point["models"][model][measure] for point in points] for model in models}
-    low, high = min(map(min, values.values())) - 0.02, max(map(max, values.values())) + 0.02
+    low, high = min(map(min, values.values())) - _MARGIN, max(map(max, values.values())) + _MARGIN
 
     def x(place: int) -> float:
         return round(_WIDTH * place / max(len(points) - 1, 1), 1)
@@ -41,8 +43,8 @@ def _plot(points: list[dict[str, Any]], measure: str, models: tuple[str, ...]) -
     def y(value: float) -> float:
         return round(float(_HEIGHT * (high - value) / (high - low)), 1)
 
-    levels = [low + (high - low) * step / 4 for step in range(5)]
-    dated = range(0, len(points), max(1, len(points) // 5))
+    levels = [low + (high - low) * step / _GRID_STEPS for step in range(_GRID_STEPS + 1)]
+    dated = range(0, len(points), max(1, len(points) // _DATES))
     return {
         "lines": {
             model: " ".join(f"{x(n)},{y(v)}" for n, v in enumerate(line)) for model, line in values.items()

@@ -7,10 +7,11 @@ import polars as pl
 
 from streams.replay.scoresheet import Scoresheet
 
-WARM_UP = 0.2
+WARM_UP = 0.2  # the share of the rows that is learned from but not scored
 LIKED = 4.0
 PLOT_POINTS = 40
 _CALIBRATION_BINS = 10
+_STARS = np.arange(1, 6)
 _MODELS = (
     "served",
     "online",
@@ -36,22 +37,22 @@ def figures(sheet: Scoresheet, top: int, items: int) -> dict[str, Any]:
         copy=pl.col("written") & ~pl.struct("user", "digest").is_first_distinct(),
         constant_median=_rating.slice(start).median(),
     )
-    judged = rows.slice(start)
+    scored = rows.slice(start)
     groups = {
-        "all": judged,
-        "new_users": judged.filter("new_user"),
-        "returning_users": judged.filter(~pl.col("new_user")),
-        "without_copies": judged.filter(~pl.col("copy")),
+        "all": scored,
+        "new_users": scored.filter("new_user"),
+        "returning_users": scored.filter(~pl.col("new_user")),
+        "without_copies": scored.filter(~pl.col("copy")),
     }
     size = -(-len(rows) // PLOT_POINTS)
     return {
         "scored": len(rows),
         "warm_up": start,
         "errors": {name: {"reviews": len(group), "models": _errors(group)} for name, group in groups.items()},
-        "log_loss": {"served": judged["log_loss"].mean(), "star_shares": _entropy(judged)},
-        "calibration": _calibration(judged),
+        "log_loss": {"served": scored["log_loss"].mean(), "star_shares": _entropy(scored)},
+        "calibration": _calibration(scored),
         "over_time": [{"time": part["time"][-1], "models": _errors(part)} for part in rows.iter_slices(size)],
-    } | ({"ranking": _ranking(sheet, judged, top, items)} if top else {})
+    } | ({"ranking": _ranking(sheet, scored, top, items)} if top else {})
 
 
 def _errors(rows: pl.DataFrame) -> dict[str, dict[str, float]]:
@@ -68,15 +69,16 @@ def _errors(rows: pl.DataFrame) -> dict[str, dict[str, float]]:
 
 def _entropy(rows: pl.DataFrame) -> float:
     """The log loss of always giving each star its overall share, known in hindsight."""
-    shares = np.maximum(0, 1 - np.abs(rows["rating"].to_numpy()[:, None] - np.arange(1, 6))).mean(axis=0)
+    shares = np.maximum(0, 1 - np.abs(rows["rating"].to_numpy()[:, None] - _STARS)).mean(axis=0)
     return float(-(shares[shares > 0] * np.log(shares[shares > 0])).sum())
 
 
 def _calibration(rows: pl.DataFrame) -> dict[str, Any]:
     """How the stated chance of four stars or more compares with how often that came."""
+    liked = (_rating - LIKED + 1).clip(0, 1)  # 3.5 stars are half of each neighbour
     bins = (
         rows.group_by(bin=(pl.col("liked_chance") * _CALIBRATION_BINS).floor().clip(0, _CALIBRATION_BINS - 1))
-        .agg(reviews=pl.len(), stated=pl.col("liked_chance").mean(), observed=(_rating - 3).clip(0, 1).mean())
+        .agg(reviews=pl.len(), stated=pl.col("liked_chance").mean(), observed=liked.mean())
         .sort("bin")
         .drop("bin")
     )

@@ -1,11 +1,14 @@
 """The models that read no text."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewcore.errors import BadInput
 from trainers.evaluation.splits import Split, Stars
 
-ROUNDS = 60
+ROUNDS = 60  # of EM
+FIRST_SHRINKAGE = 10.0
+LEAST_NOISE = 1e-9  # where all stars are the same
 FACTORS = 20  # the best for MF, SVD++ and NMF in ADLRP's comparison
 MOST_COMPARED = 10_000  # Surprise's KNN holds several dense square matrices
 
@@ -15,25 +18,53 @@ def mean(split: Split) -> Stars:
 
 
 def bias(split: Split) -> Stars:
-    """Mean + user's bias + item's bias. Each side's shrinkage is estimated from the data, by EM."""
+    """stars = mean + b_user + b_item, the baseline predictor of Koren 2008.
+
+    A bias is the sum of its owner's residuals over (count + shrinkage). Each side's shrinkage is the variance
+    of the noise over that of its biases, and is estimated by EM.
+
+    >>> from reviewcore.contract.events import Review
+    >>> from reviewcore.settings import Settings
+    >>> train = [Review(f"u{n}", item, stars) for n in range(9) for item, stars in (("a", 5), ("b", 2))]
+    >>> bias(Split(train, [Review("new", "a"), Review("new", "new")], Settings(), seed=0, steps=0)).round(1)
+    array([5. , 3.5])
+    """
     stars = split.rated["rating"].to_numpy()
-    sides = [split.numbered("user"), split.numbered("item")]
-    biases, shrinkage = [np.zeros(size) for _, _, size in sides], [10.0, 10.0]
-    counts = [np.bincount(owners, minlength=size) for owners, _, size in sides]
-    residual = stars - stars.mean()
+    sides = [_Biases(*split.numbered(side)) for side in ("user", "item")]
+    residuals = stars - stars.mean()
     for _ in range(ROUNDS):
-        for side, (owners, _, size) in enumerate(sides):
-            residual += biases[side][owners]
-            biases[side] = np.bincount(owners, residual, size) / (counts[side] + shrinkage[side])
-            residual -= biases[side][owners]
-        doubts = [1 / (count + strength) for count, strength in zip(counts, shrinkage, strict=True)]
-        fitted = sum(count @ doubt for count, doubt in zip(counts, doubts, strict=True))
-        noise = residual @ residual / max(len(stars) - fitted, 1) + 1e-9
-        for side in range(2):
-            # Someone with one review cannot tell their own bias from noise.
-            if (telling := counts[side] > 1).any():
-                shrinkage[side] = noise / np.mean((biases[side] ** 2 + noise * doubts[side])[telling])
-    return np.asarray(stars.mean() + biases[0][sides[0][1]] + biases[1][sides[1][1]])
+        for side in sides:
+            side.refit(residuals)
+        degrees_of_freedom = sum(side.counts @ side.variances for side in sides)
+        noise = residuals @ residuals / max(len(stars) - degrees_of_freedom, 1) + LEAST_NOISE
+        for side in sides:
+            side.refit_shrinkage(noise)
+    return np.asarray(stars.mean() + sum(side.biases[side.asked] for side in sides))
+
+
+class _Biases:
+    """Of the users, or of the items."""
+
+    def __init__(self, owners: NDArray[np.int64], asked: NDArray[np.int64], size: int) -> None:
+        self.owners, self.asked, self.counts = owners, asked, np.bincount(owners, minlength=size)
+        self.biases: Stars = np.zeros(size)
+        self.shrinkage = FIRST_SHRINKAGE
+
+    @property
+    def variances(self) -> Stars:
+        """Of each bias, in units of the noise's."""
+        return 1 / (self.counts + self.shrinkage)
+
+    def refit(self, residuals: Stars) -> None:
+        """Also brings `residuals` up to date."""
+        residuals += self.biases[self.owners]
+        self.biases = np.bincount(self.owners, residuals, len(self.counts)) * self.variances
+        residuals -= self.biases[self.owners]
+
+    def refit_shrinkage(self, noise: float) -> None:
+        # One review cannot tell its owner's bias from noise.
+        if (several := self.counts > 1).any():
+            self.shrinkage = float(noise / np.mean((self.biases**2 + noise * self.variances)[several]))
 
 
 def from_surprise(split: Split, algorithm: str) -> Stars:

@@ -12,6 +12,8 @@ from reviewcore.settings import Settings
 from trainers.evaluation.models import Model
 from trainers.evaluation.splits import Split, Stars
 
+ROUNDING_ERROR = 1e-12
+
 
 class Figures(Struct):
     """Means over the splits."""
@@ -63,11 +65,11 @@ def _figures(errors: list[Stars], bias_errors: list[Stars], users: list[str]) ->
     measures = {"mse": mse, "rmse": np.sqrt(mse), "mae": np.array([np.abs(split).mean() for split in errors])}
     # Splits overlap and a user's errors go together, so the test's independent units are users.
     gaps = np.concatenate(errors) ** 2 - np.concatenate(bias_errors) ** 2
-    by_user = np.bincount(np.unique(np.array(users, object), return_inverse=True)[1], gaps)
+    by_user = np.bincount(np.unique_inverse(np.array(users, object)).inverse_indices, gaps)
     return Figures(
         **{name: float(values.mean()) for name, values in measures.items()},
         spread={name: float(values.std(ddof=min(len(values) - 1, 1))) for name, values in measures.items()},
         mse_by_seed=mse.tolist(),
         mse_over_bias=float(mse.mean() / bias_mse.mean()) if bias_mse.any() else None,
-        p_value=float(stats.ttest_1samp(by_user, 0).pvalue) if by_user.std() > 1e-12 else None,
+        p_value=float(stats.ttest_1samp(by_user, 0).pvalue) if by_user.std() > ROUNDING_ERROR else None,
     )

@@ -1,4 +1,9 @@
-"""The Arabic hybrid's predictor: stars and polarity combined, then the SVD of the mean-imputed matrix."""
+"""The Arabic hybrid's predictor: stars and polarity combined, then the SVD of the mean-imputed matrix.
+
+    total = mean stars + polarity · stars,   predicted total(u, i) = mean total(u) + (U S Vᵀ)[u, i]
+
+Source: Harrag, Al-Salman and Alquahtani, "Arabic Opinion Mining Using a Hybrid Recommender System Approach".
+"""
 
 import numpy as np
 import polars as pl
@@ -12,8 +17,10 @@ from features.text.tokens import words
 from trainers.evaluation.splits import Split, Stars
 
 RANK = 10
-FOLDS = 5
-POWER_ROUNDS = 4
+FOLDS = 5  # that give the held-out totals
+POWER_ROUNDS = 4  # of the randomised SVD
+NEUTRAL_STARS = 3
+OPENING_CHARS = 200  # enough to tell whether a review has words
 
 Pairs = NDArray[np.int64]  # [user or item, review]
 
@@ -34,16 +41,20 @@ def hybrid_svd(split: Split) -> Stars:
 
 
 def combined_ratings(stars: Stars, signs: NDArray[np.int8]) -> Stars:
-    """Equation 3: the mean of all stars, plus the review's polarity times its stars."""
+    """Equation 3: the mean of all stars, plus the review's polarity times its stars.
+
+    >>> combined_ratings(np.array([5.0, 1.0]), np.array([1, -1], np.int8))
+    array([8., 2.])
+    """
     return np.asarray(stars.mean() + signs * stars)
 
 
 def polarities(reviews: pl.DataFrame) -> NDArray[np.int8]:
     """The SVM's verdict on each text, having learned from stars above and below 3. Else the stars' own."""
     stars, documents = reviews["rating"].to_numpy(), reviews["words"]
-    signs = np.where(stars >= 3, 1, -1).astype(np.int8)
-    written = np.array([bool(words(opening)) for opening in documents.str.head(200)])
-    clear = written & (stars != 3)
+    signs = np.where(stars >= NEUTRAL_STARS, 1, -1).astype(np.int8)
+    written = np.array([bool(words(opening)) for opening in documents.str.head(OPENING_CHARS)])
+    clear = written & (stars != NEUTRAL_STARS)
     if len(set(signs[clear])) == 2:
         model = PolarityModel().fit(documents.filter(clear).to_list(), signs[clear])
         signs[written] = model.predict(documents.filter(written).to_list())
@@ -57,12 +68,15 @@ def complete(
 
     That matrix is a sparse one plus one of rank two, and is never built.
     """
-    user_means, item_means = (_means(owners, values, size) for owners, size in zip(known, shape, strict=True))
-    departures = aslinearoperator(sparse.csr_array((values - item_means[known[1]], tuple(known)), shape))
-    left = aslinearoperator(np.column_stack([np.ones(shape[0]), -user_means]))
-    right = aslinearoperator(np.vstack([item_means, np.ones(shape[1])]))
+    (users, items), (asked_users, asked_items), (height, width) = known, asked, shape
+    user_means, item_means = _means(users, values, height), _means(items, values, width)
+    departures = aslinearoperator(sparse.csr_array((values - item_means[items], (users, items)), shape))
+    left = aslinearoperator(np.column_stack([np.ones(height), -user_means]))
+    right = aslinearoperator(np.vstack([item_means, np.ones(width)]))
     user_factors, item_factors = _truncated(departures + left @ right, rng)
-    return np.asarray(user_means[asked[0]] + (user_factors[asked[0]] * item_factors[asked[1]]).sum(1))
+    return np.asarray(
+        user_means[asked_users] + (user_factors[asked_users] * item_factors[asked_items]).sum(1)
+    )
 
 
 def _means(owners: NDArray[np.int64], values: Stars, size: int) -> Stars:
@@ -74,6 +88,6 @@ def _truncated(matrix: LinearOperator, rng: np.random.Generator) -> tuple[Stars,
     """A randomised SVD. Unlike ARPACK's, it takes any shape and any rank."""
     basis = rng.normal(size=(matrix.shape[1], 2 * RANK))
     for _ in range(POWER_ROUNDS):
-        basis = np.linalg.qr(matrix.T @ np.linalg.qr(matrix @ basis)[0])[0]
+        basis = np.linalg.qr(matrix.T @ np.linalg.qr(matrix @ basis).Q).Q
     left, strengths, right = np.linalg.svd(matrix @ basis, full_matrices=False)
     return (left * strengths)[:, :RANK], (basis @ right.T)[:, :RANK]

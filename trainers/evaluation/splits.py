@@ -15,7 +15,7 @@ from reviewcore.errors import BadInput
 from reviewcore.settings import Settings
 
 Stars = NDArray[np.float64]
-LEAST_TRAINING = 20
+LEAST_TRAINING = 20  # reviews with stars; every model can be fitted to so many
 
 
 def final_reviews(batches: Iterable[list[Event]]) -> list[Review]:

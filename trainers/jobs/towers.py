@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
 import polars as pl
 
 from features.text.model import TextModel
@@ -20,6 +21,7 @@ from trainers.towers.heads import KINDS
 from trainers.towers.training import Budget, Tower, train
 
 _SIDES: tuple[Side, ...] = ("user", "item")
+_KEY_BYTES = 16  # of an encoding's key in a message, with its framing
 
 
 def load_tower(registry: Registry, kind: str, version: int) -> Tower:
@@ -76,10 +78,12 @@ class Encoder:
                     ]
                     wanted = [*(name for name in wanted if name not in displaced), (kind, newest)]
         known, self._towers = self._towers, {}
-        for name in wanted:
+        for kind, version in wanted:
             with suppress(DamagedModel):
-                tower = self._towers[name] = known.get(name) or load_tower(self._registry, *name)
-                messages += _encodings(tower, name[1], touched if name in known else reviews, reviews, text)
+                tower = known.get((kind, version)) or load_tower(self._registry, kind, version)
+                pairs = touched if (kind, version) in known else reviews
+                self._towers[kind, version] = tower
+                messages += _encodings(tower, version, pairs, reviews, text)
         return messages
 
     def _catch_up(self) -> tuple[pl.DataFrame, pl.DataFrame]:
@@ -88,7 +92,10 @@ class Encoder:
         held = new.clear() if self._reviews is None else self._reviews
         erased = held.join(new.filter(IS_ERASURE), on="user", how="semi")
         if len(new):
-            self._through, held = new["sequence"][-1], standing(pl.concat([held, new])).tail(self._most)
+            self._through, held = (
+                new["sequence"][-1],
+                standing(pl.concat([held, new])).tail(self._most),
+            )
         self._reviews = held
         return held, pl.concat([new.filter(~IS_ERASURE), erased])
 
@@ -96,11 +103,10 @@ class Encoder:
 def _encodings(
     tower: Tower, version: int, pairs: pl.DataFrame, reviews: pl.DataFrame, text: TextModel
 ) -> Iterator[Analysed]:
+    size = np.dtype(np.float16).itemsize * tower.network.width + _KEY_BYTES
     for side in _SIDES if len(pairs) else ():
         ids = pairs[side].unique(maintain_order=True).to_list()
         vectors = (vector.tobytes() for vector in tower.encode(side, ids, reviews, text))
-        for group in wire.in_messages(
-            zip(map(id_key, ids), vectors, strict=True), lambda pair: len(pair[1]) + 16
-        ):
+        for group in wire.in_messages(zip(map(id_key, ids), vectors, strict=True), lambda _: size):
             keys, packed = zip(*group, strict=True)
             yield Analysed(command=Encodings(tower.kind, version, side, list(keys), list(packed)))

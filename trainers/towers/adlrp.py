@@ -1,4 +1,12 @@
-"""ADLRP: aspect, sentiment and semantic vectors for each aspect, added, and a CNN over them."""
+"""ADLRP's encoder. A user's or an item's document becomes one vector for each aspect a, and then factors:
+
+    v_a = (vectors of the aspect's feature words) + intensity_a · s_a + (attention-weighted sentence states)
+    latent = CNN([v_1, …, v_A])
+
+s_a is learned by a network that classifies stars. `heads.adlrp` turns two encodings into stars.
+Source: "Applying Deep Learning Models to Analyze Users' Aspects, Sentiment, and Semantic Features for Product
+Recommendation". docs/towers.md lists the departures from it.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +17,11 @@ from trainers.towers.heads import MASKED
 from trainers.towers.history import SIDES
 from trainers.towers.network import Network, Standardiser, Texts, View
 
-HIDDEN = 32
-FACTS = 4  # of a sentence: whether it exists, its aspect, its intensity and its attention score
+HIDDEN = 32  # units in the layers that score attention and classify stars
+STAR_CLASSES = 5
+FACTS = 4  # the columns that describe a sentence, before its vectors
+EXISTS, ASPECT, INTENSITY, ATTENTION = range(FACTS)
+FIRST_SCALE, FIRST_BIAS_SPREAD = 0.1, 0.01  # small, so that training starts near the bias terms
 
 
 class Attention(nn.Module):
@@ -23,8 +34,9 @@ class Attention(nn.Module):
         self.score = nn.Sequential(nn.Linear(size, HIDDEN), nn.Tanh(), nn.Linear(HIDDEN, 1, bias=False))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        states = self.gru(inputs)[0][..., : self.size]
-        return states, self.score(states)[..., 0]
+        states, _ = self.gru(inputs)
+        states = states[..., : self.size]
+        return states, self.score(states).squeeze(-1)
 
 
 class SentimentNetwork(nn.Module):
@@ -34,7 +46,9 @@ class SentimentNetwork(nn.Module):
         super().__init__()
         self.weights = nn.Parameter(torch.randn(sides, aspects, size) / size**0.5)
         self.biases = nn.Parameter(torch.zeros(sides, 1, size))
-        self.classify = nn.Sequential(nn.Linear(sides * size, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 5))
+        self.classify = nn.Sequential(
+            nn.Linear(sides * size, HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, STAR_CLASSES)
+        )
 
     def forward(self, intensities: Tensor) -> Tensor:
         hidden = torch.tanh(intensities @ self.weights + self.biases)
@@ -81,9 +95,9 @@ class Adlrp(Network):
         self.text_bias = nn.Parameter(torch.zeros(len(self.sides), own.factors, 1))
         self.scales = nn.Parameter(torch.zeros(own.factors))  # idle where only one side is read
 
-    def wake(self) -> None:
-        nn.init.constant_(self.scales, 0.1)
-        nn.init.normal_(self.text_bias, std=0.01)
+    def break_symmetry(self) -> None:
+        nn.init.constant_(self.scales, FIRST_SCALE)
+        nn.init.normal_(self.text_bias, std=FIRST_BIAS_SPREAD)
 
     def shrink(self, share: float) -> None:
         for weight in (self.offset, self.scales, self.text_bias):
@@ -91,19 +105,20 @@ class Adlrp(Network):
 
     def read(self, texts: Texts) -> Tensor:
         """[review, sentence, (FACTS, summed feature words, state of the sentence-level GRU)]"""
-        exists = texts.tokens[..., 0] > 0
+        exists = texts.tokens.any(-1)
         aspects = texts.aspects.clamp(0, len(self.feature_words) - 1)
         tokens = texts.tokens[exists]
         words = self.vectors(tokens)
         blank = words.new_zeros(*exists.shape, self.size)
         featured = self.feature_words[aspects[exists][:, None], tokens]
         features = blank.masked_scatter(exists[..., None], (words * featured[..., None]).sum(1))
-        states, scores = blank, blank[..., 0]
+        states, scores = blank, blank.new_zeros(exists.shape)
         if self.levels and len(tokens):
-            states, scores = self.levels[0](words)
+            word_level, sentence_level = self.levels
+            states, scores = word_level(words)
             weights = scores.masked_fill(tokens == 0, MASKED).softmax(1)
             sentences = blank.masked_scatter(exists[..., None], (states * weights[..., None]).sum(1))
-            states, scores = self.levels[1](sentences)
+            states, scores = sentence_level(sentences)
         facts = torch.stack([exists, aspects.clamp(max=self.aspects - 1), texts.intensities, scores], -1)
         return torch.cat([facts, features, states], -1)
 
@@ -117,11 +132,11 @@ class Adlrp(Network):
         membership, intensities = self._by_aspect(facts)
         by_aspect = membership @ features / self._length(facts)
         if self.levels:
-            attention = facts[..., 3].masked_fill(facts[..., 0] == 0, MASKED).softmax(1)
+            attention = facts[..., ATTENTION].masked_fill(facts[..., EXISTS] == 0, MASKED).softmax(1)
             by_aspect = by_aspect + (membership * attention[:, None]) @ states * self.aspects**0.5
         if self.pretrains:
             by_aspect = by_aspect + intensities * self.sentiment.weights[place]
-        written = facts[..., 0].detach().amax(1, keepdim=True)
+        written = facts[..., EXISTS].detach().amax(1, keepdim=True)
         latent = self.dropout(self.standardisers[place](self.cnns[place](by_aspect[:, None]), written))
         return torch.cat([bias + latent @ self.text_bias[place], latent], -1)
 
@@ -130,16 +145,16 @@ class Adlrp(Network):
 
     def pretraining_loss(self, table: Tensor, views: list[View], stars: Tensor) -> Tensor:
         facts = [table[..., :FACTS].detach()[views[side].document].flatten(1, 2) for side in self.sides]
-        intensities = torch.stack([self._by_aspect(side)[1][..., 0] for side in facts])
+        intensities = torch.stack([summed.squeeze(-1) for _, summed in map(self._by_aspect, facts)])
         return functional.cross_entropy(self.sentiment(intensities), stars.ceil().long() - 1)
 
     def _by_aspect(self, facts: Tensor) -> tuple[Tensor, Tensor]:
         """Which sentences each aspect has, and their summed intensity."""
         facts = facts.detach()
         aspects = torch.arange(self.aspects, device=facts.device)[:, None]
-        membership = (facts[:, None, :, 1] == aspects) * facts[:, None, :, 0]
-        return membership, membership @ facts[..., 2:3] / self._length(facts)
+        membership = (facts[:, None, :, ASPECT] == aspects) * facts[:, None, :, EXISTS]
+        return membership, membership @ facts[..., INTENSITY, None] / self._length(facts)
 
     def _length(self, facts: Tensor) -> Tensor:
         """Sums are divided by this, so that a long document does not saturate the CNN."""
-        return (1 + facts[..., :1].detach().sum(1, keepdim=True) / self.aspects).sqrt()
+        return (1 + facts[..., EXISTS, None].detach().sum(1, keepdim=True) / self.aspects).sqrt()

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from trainers.towers.examples import BATCH, HIDDEN_SHARE, Batches, Examples
-from trainers.towers.history import Floats, Rows
+from trainers.towers.examples import BATCH, MASKED_SHARE, Batches, Examples
+from trainers.towers.history import SIDES, Floats, Rows
 from trainers.towers.network import Network
-from trainers.towers.validation import Best
+from trainers.towers.validation import EarlyStopping
 
-READ_AGAIN = 256
+READ_AGAIN = 256  # the reviews of a batch through which the gradient flows
 PRETRAINING_STEPS = 30
-CHECK_EVERY = 30
-PATIENCE = 3
-L2 = 1e-4
+PRETRAINING_PART = 5  # a short training gives it only one step in so many
+CHECK_EVERY = 30  # steps between validations, at least
+PATIENCE = 3  # validations in a row without a gain
+L2 = 1e-4  # on the head's weights
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,18 @@ def descend(
 ) -> dict[str, float]:
     """`network` comes as its bias terms alone, with `bias_scores` for the validation pairs."""
     batches = Batches(examples, network, rng)
-    validation = examples.rated(validation=True)
-    best = Best(network, batches, validation, examples.stars(validation), bias_scores)
-    network.wake()
+    validation = examples.validation_rows
+    stopping = EarlyStopping(network, batches, validation, examples.stars(validation), bias_scores)
+    network.break_symmetry()
     if warm:
         network.load_state_dict(warm, strict=False)
-        best.check(0)
-    pretraining = min(PRETRAINING_STEPS, steps // 5) if network.pretrains and not warm else 0
+        stopping.check(0)
+    pretraining = min(PRETRAINING_STEPS, steps // PRETRAINING_PART) if network.pretrains and not warm else 0
     interval = max(CHECK_EVERY, examples.known // (2 * BATCH))  # a check reads about every review again
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
     step = unchecked = failures = 0
-    for pairs in itertools.islice(_shuffled(examples.rated(validation=False), rng), steps):
-        if failures == PATIENCE or time.monotonic() + best.seconds > deadline:
+    for pairs in itertools.islice(_shuffled(examples.training_rows, rng), steps):
+        if failures == PATIENCE or time.monotonic() + stopping.seconds > deadline:
             break
         network.train()
         if step < pretraining:
@@ -61,7 +62,7 @@ def descend(
             loss = network.pretraining_loss(batch.table, batch.views, batch.stars)
         else:
             batch = batches.of(pairs, READ_AGAIN)
-            shown = batch.stars.new_tensor(rng.random((2, len(pairs), 1)) > HIDDEN_SHARE)
+            shown = batch.stars.new_tensor(rng.random((len(SIDES), len(pairs), 1)) > MASKED_SHARE)
             loss = (batch.predicted(network, shown) - batch.stars).square().mean()
             unchecked += 1
         optimiser.zero_grad()
@@ -70,11 +71,16 @@ def descend(
         optimiser.step()
         step += 1
         if unchecked == interval:
-            failures, unchecked = 0 if best.check(step) else failures + 1, 0
+            failures, unchecked = 0 if stopping.check(step) else failures + 1, 0
     if unchecked:
-        best.check(step)
-    best.restore()
-    return {"validation_mse": best.error, "steps": step, "best_step": best.step, "trust": best.trust}
+        stopping.check(step)
+    stopping.restore()
+    return {
+        "validation_mse": stopping.error,
+        "steps": step,
+        "best_step": stopping.step,
+        "trust": stopping.trust,
+    }
 
 
 def _shuffled(rows: Rows, rng: np.random.Generator) -> Iterator[Rows]:

@@ -17,7 +17,7 @@ Floats = NDArray[np.floating]
 
 
 @dataclass(frozen=True)
-class Sight:
+class Visibility:
     """For each query, the reviews in rows below `before`, but for the row `without`."""
 
     before: Rows
@@ -28,13 +28,19 @@ class Sight:
         """A pair sees the reviews before it or, in the papers' protocol, the first `known` but its own."""
         return cls(rows if causal else np.full_like(rows, known), rows)
 
-    def widened(self) -> "Sight":
+    def widened(self) -> "Visibility":
         """The same, for queries that have one more axis."""
-        return Sight(self.before[..., None], self.without[..., None])
+        return Visibility(self.before[..., None], self.without[..., None])
 
 
 class History:
-    """The reviews of each user, or of each item, in log order. An owner is a number, or NONE."""
+    """The reviews of each user, or of each item, in log order. Their owner is a number, or NONE.
+
+    >>> history = History(pl.Series(["ann", "bo", "ann", "ann"]))
+    >>> last_pair = Visibility.of_pairs(np.array([3]), known=4, causal=True)
+    >>> history.latest(history.find(pl.Series(["ann"])), last_pair, count=3)
+    array([[-1,  0,  2]])
+    """
 
     def __init__(self, ids: pl.Series) -> None:
         self.ids = ids.unique(maintain_order=True)
@@ -49,28 +55,30 @@ class History:
         numbers = pl.int_range(len(self.ids), eager=True)
         return ids.replace_strict(self.ids, numbers, default=NONE, return_dtype=pl.Int64).to_numpy()
 
-    def latest(self, owners: Rows, sight: Sight, count: int) -> Rows:
+    def latest(self, owners: Rows, visible: Visibility, count: int) -> Rows:
         """Rows of each owner's latest visible reviews, oldest first, with NONE in front where too few."""
-        start, end, hidden = self._ranges(owners, sight)
+        start, end, hidden = self._ranges(owners, visible)
         places = end[..., None] + np.arange(-count, 0)
-        places -= places <= np.where(hidden, self._places[sight.without], -count - 1)[..., None]
+        places -= places <= np.where(hidden, self._places[visible.without], -count - 1)[..., None]
         return np.where(places >= start[..., None], self._order[np.maximum(places, 0)], NONE)
 
     def running(self, values: Floats) -> Floats:
         """Prepares one row of values a review for `total`."""
         return np.vstack([np.zeros(values.shape[1]), values[self._order].cumsum(0, dtype=np.float64)])
 
-    def total(self, running: Floats, owners: Rows, sight: Sight) -> Floats:
+    def total(self, running: Floats, owners: Rows, visible: Visibility) -> Floats:
         """Sums over all of each owner's visible reviews."""
-        start, end, hidden = self._ranges(owners, sight)
-        own = self._places[sight.without]
+        start, end, hidden = self._ranges(owners, visible)
+        own = self._places[visible.without]
         sums = running[end] - running[start] - hidden[..., None] * (running[own + 1] - running[own])
         return np.asarray(sums * (end - start > hidden)[..., None])  # nothing visible is exactly 0
 
-    def _ranges(self, owners: Rows, sight: Sight) -> tuple[Rows, Rows, NDArray[np.bool_]]:
+    def _ranges(self, owners: Rows, visible: Visibility) -> tuple[Rows, Rows, NDArray[np.bool_]]:
         start = np.where(owners == NONE, 0, self._starts[owners])
-        end = np.searchsorted(self._keys, owners * self._span + sight.before)
+        end = np.searchsorted(self._keys, owners * self._span + visible.before)
         own = (
-            (sight.without != NONE) & (sight.without < sight.before) & (self.owners[sight.without] == owners)
+            (visible.without != NONE)
+            & (visible.without < visible.before)
+            & (self.owners[visible.without] == owners)
         )
         return start, end, own

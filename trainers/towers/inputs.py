@@ -9,18 +9,18 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from trainers.towers.heads import POOL
-from trainers.towers.history import NONE, OTHER, Floats, Rows, Side, Sight
+from trainers.towers.history import NONE, OTHER, Floats, Rows, Side, Visibility
 from trainers.towers.network import Network, Texts, View
-from trainers.towers.passages import SHRINKAGE, Passages
+from trainers.towers.passages import SHRINKAGE, WRITTEN, Passages
 from trainers.towers.ratings import Ratings
 from trainers.towers.trifactor import Clusters
 
-READ_AT_ONCE = 512
+READ_AT_ONCE = 512  # reviews; it bounds memory
 
 
 @dataclass(frozen=True)
-class Seen:
-    """What is in sight of some users or items. Reviews are rows of the frame, or NONE."""
+class OwnerInputs:
+    """What the visible reviews say of some users or items. Reviews are rows of the frame, or NONE."""
 
     statistics: Floats
     document: Rows
@@ -31,12 +31,14 @@ class Seen:
     def with_summaries(self, passages: Passages, rows: Rows) -> Floats:
         """The bias term's inputs. `rows` are those of the document in `passages`."""
         summed = passages.summaries[rows].sum(1)
-        return np.hstack([self.statistics, summed / (summed[:, :1] + SHRINKAGE)]).astype(np.float32)
+        return np.hstack([self.statistics, summed / (summed[:, WRITTEN, None] + SHRINKAGE)]).astype(
+            np.float32
+        )
 
     def words(self, passages: Passages) -> LinearOperator:
         """Each document's bag of words, averaged as its summaries are. `passages` has the whole frame."""
         rows = self.document + 1
-        shares = np.repeat(1 / (passages.summaries[rows, 0].sum(1) + SHRINKAGE), rows.shape[1])
+        shares = np.repeat(1 / (passages.summaries[rows, WRITTEN].sum(1) + SHRINKAGE), rows.shape[1])
         starts, shape = np.arange(0, rows.size + 1, rows.shape[1]), (len(rows), len(passages.summaries))
         documents = sparse.csr_array((shares, rows.ravel(), starts), shape)
         return aslinearoperator(documents) @ aslinearoperator(passages.bags)
@@ -48,28 +50,28 @@ class Lookup:
     clusters: Clusters | None  # None where no neighbours are needed
     document_reviews: int
 
-    def see(self, side: Side, owners: Rows, sight: Sight) -> Seen:
+    def inputs_of(self, side: Side, owners: Rows, visible: Visibility) -> OwnerInputs:
         history, others = self.ratings.histories[side], self.ratings.histories[OTHER[side]]
-        statistics = self.ratings.statistics(side, owners, sight)
-        document = history.latest(owners, sight, self.document_reviews)
+        statistics = self.ratings.statistics(side, owners, visible)
+        document = history.latest(owners, visible, self.document_reviews)
         if self.clusters is None:
-            return Seen(statistics, document, np.zeros(0), np.zeros(0, np.int64), np.zeros(0))
-        pool = history.latest(owners, sight, POOL)
+            return OwnerInputs(statistics, document, np.zeros(0), np.zeros(0, np.int64), np.zeros(0))
+        pool = history.latest(owners, visible, POOL)
         filled = pool != NONE
-        members, sights = np.where(filled, others.owners[pool], NONE), sight.widened()
-        surprise = self.ratings.surprise[side][pool] * filled
-        facts = np.dstack([filled, surprise, self.clusters.rows(OTHER[side], members, sights)])
-        documents = others.latest(members, sights, self.document_reviews)
-        return Seen(statistics, document, self.clusters.rows(side, owners, sight), documents, facts)
+        members, visibilities = np.where(filled, others.owners[pool], NONE), visible.widened()
+        residuals = self.ratings.residuals[side][pool] * filled
+        facts = np.dstack([filled, residuals, self.clusters.rows(OTHER[side], members, visibilities)])
+        documents = others.latest(members, visibilities, self.document_reviews)
+        return OwnerInputs(statistics, document, self.clusters.rows(side, owners, visible), documents, facts)
 
 
-class Wanted:
+class DistinctReviews:
     """The distinct reviews in some documents, so that each is read once. The first is NONE."""
 
-    def __init__(self, seen: list[Seen], reviews: int) -> None:
+    def __init__(self, inputs: list[OwnerInputs], reviews: int) -> None:
         used = np.zeros(reviews + 1, bool)
-        used[0] = True
-        for part in seen:
+        used[NONE + 1] = True
+        for part in inputs:
             used[part.document + 1] = used[part.pool_documents + 1] = True
         self.reviews = np.flatnonzero(used) - 1
         self._places: Rows = used.cumsum() - 1
@@ -77,14 +79,14 @@ class Wanted:
     def places(self, reviews: Rows) -> Rows:
         return self._places[reviews + 1]
 
-    def view(self, seen: Seen, statistics: Floats, network: Network) -> View:
+    def view(self, inputs: OwnerInputs, statistics: Floats, network: Network) -> View:
         floats: Callable[[Floats], torch.Tensor] = network.offset.new_tensor
         document, pool_documents = (
             torch.as_tensor(self.places(reviews), device=network.offset.device)
-            for reviews in (seen.document, seen.pool_documents)
+            for reviews in (inputs.document, inputs.pool_documents)
         )
         return View(
-            floats(statistics), document, floats(seen.cluster), pool_documents, floats(seen.pool_facts)
+            floats(statistics), document, floats(inputs.cluster), pool_documents, floats(inputs.pool_facts)
         )
 
 

@@ -1,4 +1,4 @@
-"""What the two networks share: word vectors, bias terms and the verbs that training uses."""
+"""What the two networks share: word vectors, bias terms and the methods that training calls."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,11 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from reviewcore.settings.towers import TowerSettings
+from trainers.towers.history import SIDES
 from trainers.towers.passages import SUMMARY
 from trainers.towers.ratings import STATISTICS
 
 DROPOUT = 0.1
-SPREAD = 0.3
+# Latent vectors get this standard deviation and no larger value, so that their products stay small.
+SPREAD, LARGEST = 0.3, 2
+LEAST_VARIANCE = 1e-4
+MOMENTUM = 0.2  # high, since a training has only a few hundred steps
 
 
 @contextmanager
@@ -42,7 +46,7 @@ class View(NamedTuple):
     document: Tensor  # [owner, review], 0 where there is none
     cluster: Tensor  # [owner, CLUSTERS]; this and the rest are empty but for RANM
     pool_documents: Tensor  # [owner, POOL, review]
-    pool_facts: Tensor  # [owner, POOL, (filled, surprise, tri-factor row)]
+    pool_facts: Tensor  # [owner, POOL, (filled, residual, tri-factor row)]
 
 
 class Standardiser(nn.Module):
@@ -57,17 +61,23 @@ class Standardiser(nn.Module):
         self.register_buffer("variance", torch.ones(width))
         self._batches = 0
 
-    def forward(self, rows: Tensor, exists: Tensor, learn: bool = True) -> Tensor:
-        mean, variance = self.mean, self.variance
-        if learn and self.training and len(real := rows[exists[:, 0] > 0]) > 1:
-            variance, mean = torch.var_mean(real, 0)
-            self._batches += 1
-            share = max(1 / self._batches, 0.2)
-            self.mean, self.variance = (
-                self.mean.lerp(mean.detach(), share),
-                self.variance.lerp(variance.detach(), share),
-            )
-        return (SPREAD * (rows - mean) * (variance + 1e-4).rsqrt()).clamp(-2, 2) * exists
+    def forward(self, rows: Tensor, exists: Tensor) -> Tensor:
+        """In training it uses the batch's own moments, and moves the running ones towards them."""
+        if not self.training or len(real := rows[exists.squeeze(-1) > 0]) < 2:
+            return self.by_running_moments(rows, exists)
+        variance, mean = torch.var_mean(real, 0)
+        self._batches += 1
+        share = max(1 / self._batches, MOMENTUM)
+        self.mean = self.mean.lerp(mean.detach(), share)
+        self.variance = self.variance.lerp(variance.detach(), share)
+        return _standardised(rows, mean, variance) * exists
+
+    def by_running_moments(self, rows: Tensor, exists: Tensor) -> Tensor:
+        return _standardised(rows, self.mean, self.variance) * exists
+
+
+def _standardised(rows: Tensor, mean: Tensor, variance: Tensor) -> Tensor:
+    return (SPREAD * (rows - mean) * (variance + LEAST_VARIANCE).rsqrt()).clamp(-LARGEST, LARGEST)
 
 
 class Network(nn.Module, ABC):
@@ -84,15 +94,15 @@ class Network(nn.Module, ABC):
         self.offset = nn.Parameter(torch.zeros(1))
         self.dropout = nn.Dropout(DROPOUT)
         self.register_buffer("intercept", torch.zeros(1))
-        self.register_buffer("bias_weights", torch.zeros(2, STATISTICS + SUMMARY))
-        self.register_buffer("word_weights", torch.zeros(2, words + 1))
+        self.register_buffer("bias_weights", torch.zeros(len(SIDES), STATISTICS + SUMMARY))
+        self.register_buffer("word_weights", torch.zeros(len(SIDES), words + 1))
         self.pretrains = False
 
     def bias(self, side: int, view: View) -> Tensor:
         return view.statistics @ self.bias_weights[side, :, None]
 
     @abstractmethod
-    def wake(self) -> None:
+    def break_symmetry(self) -> None:
         """A new network is exactly its bias terms. This moves it off that saddle, so that it can learn."""
 
     @abstractmethod

@@ -12,12 +12,14 @@ from sklearn.preprocessing import normalize
 
 from features.text.model import TextModel
 from features.text.tokens import scans
-from trainers.towers.history import Floats, Rows
+from trainers.towers.history import SIDES, Floats, Rows
 
-CHARACTERS = 1_500
-SENTENCES = 6
-SENTENCE_WORDS = 12
-SUMMARY = 6
+# How much of a review is read, which bounds the time and memory that each one takes.
+CHARACTERS, SENTENCES, SENTENCE_WORDS = 1_500, 6, 12
+SUMMARY = 6  # numbers for each review; see `Passages.summaries`
+WRITTEN, WORD_SCORES = 0, slice(SUMMARY - len(SIDES), SUMMARY)
+# These bring a sentence's intensity, and the log of a review's sentences, to about 1.
+INTENSITY_SCALE, LENGTH_SCALE = 2, 4
 SHRINKAGE = 4  # a document's summaries and words are averaged as though this many blank reviews came too
 
 
@@ -68,20 +70,20 @@ class Passages:
         found = text.sentences(documents)
         row = found["document"] + 1
         sentence = _places(row)
-        early, intensity = sentence < SENTENCES, np.tanh(found["intensity"] / 2)
+        early, intensity = sentence < SENTENCES, np.tanh(found["intensity"] / INTENSITY_SCALE)
         aspects, intensities = np.zeros((rows, SENTENCES), np.int8), np.zeros((rows, SENTENCES), np.float32)
         aspects[row[early], sentence[early]] = found["aspect"][early]
         intensities[row[early], sentence[early]] = intensity[early]
 
         count = np.bincount(row, minlength=rows)
         means = [np.bincount(row, values, rows) / (count + 1) for values in (found["sentiment"], intensity)]
-        summaries = np.column_stack([count > 0, *means, np.log1p(count) / 4, np.zeros((rows, 2))])
+        word_scores = np.zeros((rows, len(SIDES)))
+        summaries = np.column_stack([count > 0, *means, np.log1p(count) / LENGTH_SCALE, word_scores])
         return cls(tokens, aspects, intensities, summaries.astype(np.float32), bags)
 
-    def weigh_words(self, weights: Floats) -> Self:
-        """Fills the last two summaries, in place, from the bias terms' weights for each side and token."""
-        self.summaries[:, -2:] = self.bags @ weights.T
-        return self
+    def weigh_words(self, weights: Floats) -> None:
+        """Fills the summaries' word scores, from the bias terms' weights for each side and token."""
+        self.summaries[:, WORD_SCORES] = self.bags @ weights.T
 
 
 def _bags(rows: Rows, tokens: Rows, shape: tuple[int, int]) -> sparse.csr_array:

@@ -14,17 +14,17 @@ from reviewcore.errors import check_format
 from reviewcore.registry import DamagedModel, Tensors
 from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
-from trainers.towers.history import NONE, SIDES, Side, Sight
-from trainers.towers.inputs import Lookup, Seen, Wanted, read
+from trainers.towers.history import NONE, SIDES, Side, Visibility
+from trainers.towers.inputs import DistinctReviews, Lookup, OwnerInputs, read
 from trainers.towers.network import Network, torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
-from trainers.towers.ratings import Norms, Ratings
+from trainers.towers.ratings import GlobalStars, Ratings
 from trainers.towers.trifactor import Clusters
 
 FORMAT = 1
 NETWORKS: dict[str, type[Adlrp] | type[Ranm]] = {"adlrp": Adlrp, "ranm": Ranm}
-ENCODED_AT_ONCE = 2_048
+ENCODED_AT_ONCE = 2_048  # bounds memory
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Tower:
     settings: TowerSettings
     vocabulary: list[str]
     aspects: int
-    norms: Norms
+    norms: GlobalStars
     causal: bool
     metrics: dict[str, Any]
 
@@ -76,7 +76,7 @@ class Tower:
             dimensions = tensors["vectors.weight"].shape[1]
             network = NETWORKS[kind](settings, len(vocabulary), dimensions, details["aspects"])
             network.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
-            rest = details["aspects"], Norms(**details["norms"]), details["causal"], details["metrics"]
+            rest = details["aspects"], GlobalStars(**details["norms"]), details["causal"], details["metrics"]
         except (KeyError, TypeError, ValueError, RuntimeError) as error:
             raise DamagedModel(f"the {kind} model's parts do not fit: {str(error).splitlines()[0]}") from None
         return cls(network.eval(), settings, vocabulary, *rest)
@@ -90,7 +90,8 @@ class Tower:
     def passages(self, reviews: pl.Series, text: TextModel) -> Passages:
         documents = openings(reviews)
         passages = Passages.of(documents, words_of(documents), self.vocabulary, text)
-        return passages.weigh_words(self.network.word_weights.cpu().numpy())
+        passages.weigh_words(self.network.word_weights.cpu().numpy())
+        return passages
 
     @torch.no_grad()
     @torch_threads(1)
@@ -107,18 +108,20 @@ class Tower:
         encodings = []
         for start in range(0, len(ids), ENCODED_AT_ONCE):
             owners = everyone[start : start + ENCODED_AT_ONCE]
-            sight = Sight(np.full_like(owners, len(reviews)), np.full_like(owners, NONE))
-            seen = lookup.see(side, owners, sight)
-            encodings.append(self._encoded(SIDES.index(side), seen, reviews["words"], text).half().cpu())
+            visible = Visibility(np.full_like(owners, len(reviews)), np.full_like(owners, NONE))
+            inputs = lookup.inputs_of(side, owners, visible)
+            encodings.append(self._encoded(SIDES.index(side), inputs, reviews["words"], text).half().cpu())
         return torch.cat(encodings).numpy()
 
-    def _encoded(self, side: int, seen: Seen, words: pl.Series, text: TextModel) -> torch.Tensor:
-        network, wanted = self.network, Wanted([seen], len(words))
-        passages = self.passages(words.gather(wanted.reviews[1:]), text)
-        view = wanted.view(seen, seen.with_summaries(passages, wanted.places(seen.document)), network)
+    def _encoded(self, side: int, inputs: OwnerInputs, words: pl.Series, text: TextModel) -> torch.Tensor:
+        network, distinct = self.network, DistinctReviews([inputs], len(words))
+        passages = self.passages(words.gather(distinct.reviews[1:]), text)
+        view = distinct.view(
+            inputs, inputs.with_summaries(passages, distinct.places(inputs.document)), network
+        )
         if not self.trusted:  # the head would multiply all the rest by 0
             return torch.nn.functional.pad(network.bias(side, view), (0, network.width - 1))
-        return network.encode(side, read(network, passages, np.arange(len(wanted.reviews))), view)
+        return network.encode(side, read(network, passages, np.arange(len(distinct.reviews))), view)
 
 
 def one_a_pair(reviews: pl.DataFrame) -> pl.DataFrame:

@@ -15,22 +15,22 @@ from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
 from trainers.towers.bias import fit_bias
 from trainers.towers.descent import Budget, descend
-from trainers.towers.examples import HIDDEN_SHARE, Examples
+from trainers.towers.examples import MASKED_SHARE, Examples
 from trainers.towers.heads import to_stars
-from trainers.towers.history import SIDES, Floats, Sight
+from trainers.towers.history import SIDES, Floats, Visibility
 from trainers.towers.network import torch_threads
-from trainers.towers.passages import Passages, openings, words_of
+from trainers.towers.passages import WORD_SCORES, Passages, openings, words_of
 from trainers.towers.ranm import Ranm
-from trainers.towers.ratings import Norms, Ratings
+from trainers.towers.ratings import STATISTICS, GlobalStars, Ratings
 from trainers.towers.tower import NETWORKS, Tower, one_a_pair
 from trainers.towers.trifactor import learn_bases
 from trainers.towers.vocabulary import common_words, first_vectors, with_known
 
 __all__ = ["LEAST_RATED", "Budget", "Tower", "train"]
 
-LEAST_RATED = 10
+LEAST_RATED = 10  # so that one is left to validate on
 VALIDATION_SHARE = 0.1
-MOST_VALIDATION = 2_000
+MOST_VALIDATION = 2_000  # more would make each check slower, and hardly surer
 # A warm start does not inherit these.
 REFITTED = ("intercept", "bias_weights", "word_weights", "bases", "feature_words")
 
@@ -49,6 +49,20 @@ def train(
     """`reviews` has user, item, rating and words, in log order, and may have the archive's statistics.
 
     If `causal`, a pair sees only earlier reviews, and the latest validate. If not, it sees all but its own.
+
+    >>> reviews = pl.DataFrame(
+    ...     {"user": f"u{n % 10}", "item": f"i{n // 10}", "rating": 5 - n // 10 % 2 * 4, "words": f"{n}."}
+    ...     for n in range(100)
+    ... )
+    >>> from reviewcore.settings.text import TextSettings
+    >>> from trainers.towers import heads
+    >>> text = TextModel.initial(TextSettings())
+    >>> tower = train("adlrp", reviews, text, TowerSettings(), budget=Budget(steps=2), causal=False)
+    >>> users = tower.encode("user", ["u0", "u0"], reviews, text)
+    >>> items = tower.encode("item", ["i0", "i1"], reviews, text)
+    >>> liked, disliked = heads.predict("adlrp", tower.head, users, items)
+    >>> bool(liked > 3 > disliked)
+    True
     """
     deadline = time.monotonic() + (math.inf if budget.seconds is None else budget.seconds)
     rng = np.random.default_rng(seed)
@@ -81,7 +95,7 @@ def prepare(
 ) -> tuple[Tower, Examples]:
     """An untrained tower and its examples. Nothing in the tower comes from the validation reviews."""
     reviews, known = _arranged(one_a_pair(reviews).tail(settings.most_reviews), causal, rng)
-    norms = Norms.of(reviews["rating"].head(known))
+    norms = GlobalStars.of(reviews["rating"].head(known))
     ratings = Ratings(reviews, norms, known, causal)
     documents = openings(reviews["words"])
     words = words_of(documents)
@@ -120,8 +134,8 @@ def _fit_bias_terms(
     tower: Tower, examples: Examples, rng: np.random.Generator
 ) -> tuple[Floats, dict[str, float]]:
     """Gives their scores for the validation pairs, and their error beside a plain bias model's."""
-    training, validation = examples.rated(validation=False), examples.rated(validation=True)
-    shown = rng.random((2, len(training))) > HIDDEN_SHARE
+    training, validation = examples.training_rows, examples.validation_rows
+    shown = rng.random((len(SIDES), len(training))) > MASKED_SHARE
     inputs = examples.bias_inputs(training, shown)
     terms = fit_bias(inputs, examples.stars(training))
     intercept, stretch = terms.as_heads_score(inputs)
@@ -129,19 +143,24 @@ def _fit_bias_terms(
 
     weights, word_weights = stretch * np.array(terms.weights), stretch * np.array(terms.word_weights)
     # From here on, each side's words reach it as one of the summaries.
-    weights[:, -2:] = np.eye(2)
+    weights[:, STATISTICS:][:, WORD_SCORES] = np.eye(len(SIDES))
     examples.passages.weigh_words(word_weights)
     tower.network.intercept.fill_(intercept)
     tower.network.bias_weights.copy_(torch.as_tensor(weights))
     tower.network.word_weights.copy_(torch.as_tensor(word_weights))
 
-    ratings, sight = examples.lookup.ratings, Sight.of_pairs(validation, examples.known, examples.causal)
-    leans = [ratings.lean(side, ratings.histories[side].owners[validation], sight) for side in SIDES]
+    ratings, visible = (
+        examples.lookup.ratings,
+        Visibility.of_pairs(validation, examples.known, examples.causal),
+    )
+    user_bias, item_bias = (
+        ratings.plain_bias(side, ratings.histories[side].owners[validation], visible) for side in SIDES
+    )
     stars = examples.stars(validation)
     return scores, {
         "training_pairs": len(training),
         "validation_pairs": len(validation),
-        "bias_mse": float(np.mean((np.clip(tower.norms.mean + leans[0] + leans[1], 1, 5) - stars) ** 2)),
+        "bias_mse": float(np.mean((np.clip(tower.norms.mean + user_bias + item_bias, 1, 5) - stars) ** 2)),
         "bias_terms_mse": float(np.mean((to_stars(np, scores) - stars) ** 2)),
     }
 

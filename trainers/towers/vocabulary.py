@@ -14,7 +14,9 @@ from trainers.towers.history import Floats, Rows
 DIMENSIONS = 50
 MOST_WORDS = 8_000
 LEAST_WRITERS = 5  # a rarer word may be a name or an address, and must not outlive its writer's erasure
-WINDOW = 4
+WINDOW = 4  # words this far apart count as near
+CONTEXT_POWER = 0.75  # keeps rare words from dominating
+NOISE = 0.3  # words that keep the same company, such as opposites, must still differ
 
 
 def common_words(words: pl.DataFrame, writers: pl.Series) -> list[str]:
@@ -42,7 +44,10 @@ def with_known(vectors: Floats, tokens: Rows, known: Floats) -> Floats:
 
 
 def _learned(tokens: Rows, size: int, seed: int) -> Floats:
-    """The SVD of the positive pointwise mutual information of words that stand near one another."""
+    """The SVD of the positive pointwise mutual information of words that stand near one another.
+
+    PPMI(w, c) = max(0, log(P(w, c) / (P(w) · P(c)))), as in Levy, Goldberg and Dagan 2015.
+    """
     side = max(size, DIMENSIONS)
     near = sparse.csr_array((side, side), dtype=np.float32)
     for gap in range(1, WINDOW + 1):
@@ -51,12 +56,11 @@ def _learned(tokens: Rows, size: int, seed: int) -> Floats:
         near += sparse.csr_array((np.ones(real.sum(), np.float32), (left[real], right[real])), near.shape)
     pairs = (near + near.T).tocoo()
     counts = pairs.sum(0)
-    context = counts**0.75  # keeps rare words from dominating
+    context = counts**CONTEXT_POWER
     pairs.data = np.log(pairs.data * context.sum() / (counts[pairs.row] * context[pairs.col])).clip(0)
     left, strengths, _ = randomized_svd(pairs.tocsr(), DIMENSIONS, n_iter=2, random_state=seed)
-    # Words that keep the same company, such as opposites, must still differ.
     noise = np.random.default_rng(seed).normal(size=(size, DIMENSIONS))
-    vectors = _unit(_unit((left * np.sqrt(strengths))[:size]) + 0.3 * _unit(noise))
+    vectors = _unit(_unit((left * np.sqrt(strengths))[:size]) + NOISE * _unit(noise))
     vectors[0] = 0
     return vectors
 

@@ -55,5 +55,5 @@ def test_copies_of_a_review_count_as_its_own(reviews, text):
 
 def test_training_pairs_never_see_the_validation_reviews(reviews, text):
     _, examples = prepare("ranm", reviews, text, TowerSettings(), False, np.random.default_rng(0))
-    for seen in examples.see(np.arange(len(reviews))):
+    for seen in examples.inputs_of(np.arange(len(reviews))):
         assert max(seen.document.max(), seen.pool_documents.max()) == examples.known - 1

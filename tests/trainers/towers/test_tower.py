@@ -4,8 +4,8 @@ import pytest
 
 from reviewcore.errors import NewerFormat
 from reviewcore.registry import DamagedModel, Registry
-from trainers.towers.history import Sight
-from trainers.towers.ratings import Norms, Ratings
+from trainers.towers.history import Visibility
+from trainers.towers.ratings import GlobalStars, Ratings
 from trainers.towers.tower import Tower
 
 
@@ -51,10 +51,13 @@ def test_the_archives_statistics_reach_past_the_window(reviews):
         )
     )
 
-    def leans(frame):
-        ratings, rows = Ratings(frame, Norms(3.0, 0.1, 0.4), len(frame), True), np.arange(len(frame))[-100:]
+    def biases(frame):
+        ratings, rows = (
+            Ratings(frame, GlobalStars(3.0, 0.1, 0.4), len(frame), True),
+            np.arange(len(frame))[-100:],
+        )
         owners = ratings.histories["item"].owners[rows]
-        sights = Sight(rows, rows), Sight(np.full(100, len(frame)), np.full(100, -1))
-        return [ratings.lean("item", owners, sight) for sight in sights]
+        visibilities = Visibility(rows, rows), Visibility(np.full(100, len(frame)), np.full(100, -1))
+        return [ratings.plain_bias("item", owners, visible) for visible in visibilities]
 
-    np.testing.assert_allclose(leans(archived.tail(100)), leans(reviews), atol=1e-9)
+    np.testing.assert_allclose(biases(archived.tail(100)), biases(reviews), atol=1e-9)

@@ -36,7 +36,7 @@ def test_every_parameter_gets_a_gradient(kind, change, reviews, text):
     torch.manual_seed(0)
     tower, examples = prepare(kind, reviews.head(300), text, TowerSettings(**{kind: change}), False, rng)
     network = tower.network
-    network.wake()
+    network.break_symmetry()
     batch = Batches(examples, network, rng).of(np.arange(64), read_again=300)
     loss = (batch.predicted(network) - batch.stars).square().mean()
     if network.pretrains:
