@@ -37,7 +37,7 @@ POSITIVE = click.IntRange(min=1)
 @click.option("--sweep", is_flag=True, help="Also run training shares from 0.1 to 0.9.")
 @click.option("--least-user-reviews", type=POSITIVE, default=1, help="Drop users with fewer; ADLRP takes 10.")
 @click.option("--least-item-reviews", type=POSITIVE, default=1, help="Drop items with fewer; ADLRP takes 6.")
-@click.option("--steps", type=POSITIVE, default=300, help="Most steps for a tower, which may stop earlier.")
+@click.option("--steps", type=POSITIVE, default=300, help="Most steps for adlrp and ranm.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the first model's figures on top.")
 @with_reading
 @with_settings()
@@ -59,11 +59,13 @@ def evaluate(
     import msgspec
 
     from streams.files import read
+    from streams.replay.holdout import SERVED_MODELS
     from trainers.evaluation.comparison import compare, table
-    from trainers.evaluation.models import chosen
+    from trainers.evaluation.models import MODELS, chosen
     from trainers.evaluation.splits import final_reviews, with_least
 
-    models = chosen([name.strip().lower() for name in ",".join(names).split(",")], ablations)
+    wanted = [name.strip().lower() for name in ",".join(names).split(",")]
+    models = chosen(wanted, SERVED_MODELS | MODELS, ablations)
     events = read(file, reading)
     click.echo(events.summary, err=True)
     reviews = with_least(final_reviews(events), least_user_reviews, least_item_reviews)

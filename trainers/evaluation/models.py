@@ -1,13 +1,12 @@
-"""Every model that can be evaluated, by name."""
+"""The models that are trained in one go, by name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from importlib.util import find_spec
 from typing import NamedTuple
 
 from reviewcore.errors import BadInput
-from trainers.evaluation import baselines, neural, stacking
-from trainers.evaluation.context import context
+from trainers.evaluation import baselines, neural
 from trainers.evaluation.hybrid_svd import hybrid_svd
 from trainers.evaluation.splits import Split, Stars
 
@@ -22,10 +21,7 @@ class Model(NamedTuple):
 
 
 MODELS = {
-    "blend": Model(stacking.blend),
     **{kind: Model(partial(neural.tower, kind=kind), "torch") for kind in neural.ABLATIONS},
-    "context": Model(context),
-    "online": Model(stacking.online),
     "hybrid-svd": Model(hybrid_svd),
     **{
         name: Model(partial(baselines.from_surprise, algorithm=algorithm), "surprise")
@@ -41,14 +37,14 @@ ABLATED = {
 }
 
 
-def chosen(names: Iterable[str], ablations: bool = False) -> dict[str, Model]:
+def chosen(names: Iterable[str], models: Mapping[str, Model], ablations: bool = False) -> dict[str, Model]:
     """The named models in order, and then the dull ones. Refuses before any work is done."""
-    wanted = [each for name in names for each in (MODELS if name == "all" else [name])]
+    wanted = [each for name in names for each in (models if name == "all" else [name])]
     if ablations:
         if not (more := [name for name in ABLATED if name.split(":")[0] in wanted]):
             raise BadInput("--ablations needs --model adlrp or --model ranm")
         wanted += more
-    known = MODELS | ABLATED
+    known = {**models, **ABLATED}
     for name in wanted:
         if name not in known:
             raise BadInput(f"there is no model {name!r}: choose from all, {', '.join(known)}")

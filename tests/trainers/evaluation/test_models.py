@@ -1,17 +1,20 @@
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from reviewcore.contract.events import Review
 from reviewcore.errors import BadInput
 from reviewcore.settings import Settings
+from streams.replay.holdout import SERVED_MODELS
+from tests.support.shop import START, Shop
 from tests.support.tastes import tastes
-from trainers.evaluation import hybrid_svd, models, stacking
+from trainers.evaluation import hybrid_svd, models
 from trainers.evaluation.comparison import compare
-from trainers.evaluation.context import context
 from trainers.evaluation.splits import Split
 
 SETTINGS = Settings()
+MODELS = SERVED_MODELS | models.MODELS
 
 
 def biased():
@@ -30,55 +33,46 @@ def biased():
     ]
 
 
-@pytest.mark.parametrize("name", ["bias", "context", "hybrid-svd", "online", *models.SURPRISE])
+@pytest.mark.parametrize("name", ["bias", "hybrid-svd", "online", *models.SURPRISE])
 def test_models_beat_the_mean_where_there_are_biases(name):
     if name in models.SURPRISE:
         pytest.importorskip("surprise")
-    results = compare(biased(), models.chosen([name]), SETTINGS, share=0.8, seeds=2, steps=1)
+    results = compare(biased(), models.chosen([name], MODELS), SETTINGS, share=0.8, seeds=2, steps=1)
     assert results[name].mse < 0.85 * results["mean"].mse
     assert results["mean"].p_value < 0.001 and results["bias"].p_value is None
 
 
-@pytest.mark.parametrize(("name", "within"), [("bias", None), ("hybrid-svd", None), ("context", 0.01)])
+@pytest.mark.parametrize("name", ["bias", "hybrid-svd"])
 @pytest.mark.parametrize("item", ["one item", None])
-def test_all_the_same_stars_and_no_text(name, within, item):
+def test_all_the_same_stars_and_no_text(name, item):
     reviews = [Review(f"u{n}", item or f"i{n}", 5.0, time=1.0) for n in range(40)]
     stars = models.MODELS[name].predict(Split.of(reviews, 0.8, SETTINGS, 0, 1)[0])
-    assert stars == pytest.approx(5, abs=within)  # an ordinal model only nears its ends
+    assert stars == pytest.approx(5)
+
+
+def test_the_blend_answers_as_a_service_that_learned_the_training_side(tmp_path):
+    reviews = [replace(review, text="", time=START + n) for n, review in enumerate(biased())]
+    split, _ = Split.of(reviews, 0.8, SETTINGS, 0, 1)
+    shop = Shop(tmp_path)
+    shop.send(split.train)
+    served = [answer.expected for answer in shop.ask.predict([(r.user, r.item) for r in split.test])]
+    assert MODELS["blend"].predict(split) == pytest.approx(served, abs=1e-3)
 
 
 def test_the_blend_gains_from_the_towers():
     pytest.importorskip("torch")
-    split, stars = Split.of(tastes(users=200, items=80), 0.8, SETTINGS, 0, 50)
-    assert np.mean((stacking.blend(split) - stars) ** 2) < 0.8 * stars.var()
+    settings = Settings(learning={"first_training": 1000, "replay_steps": 60})
+    split, stars = Split.of(tastes(users=200, items=80, each=12), 0.8, settings, 0, 1)
+    blend, online = (np.mean((MODELS[name].predict(split) - stars) ** 2) for name in ("blend", "online"))
+    assert blend < 0.9 * online
 
 
-def test_without_torch_the_blend_runs_and_a_tower_names_the_extra(monkeypatch):
-    for module in (models, stacking):
-        monkeypatch.setattr(module, "find_spec", lambda name: None)
-    split, stars = Split.of(biased(), 0.8, SETTINGS, 0, 1)
-    assert np.mean((models.chosen(["blend"])["blend"].predict(split) - stars) ** 2) < 0.6 * stars.var()
+def test_a_model_that_is_not_installed_names_its_extra(monkeypatch):
+    monkeypatch.setattr(models, "find_spec", lambda name: None)
+    assert "blend" in models.chosen(["blend"], MODELS)
     for name, extra in [("ranm", "towers"), ("svd++", "baselines")]:
         with pytest.raises(BadInput, match=rf"pip install '\.\[{extra}\]'"):
-            models.chosen([name])
-
-
-def test_the_mixture_finds_the_weights():
-    opinions = np.random.default_rng(0).normal(size=(5000, 3))
-    stars, usual = opinions @ [0.7, 0.3, 0], np.array([0.1, 0.1, 0.8])
-    assert stacking.mixture(opinions, stars, usual) == pytest.approx([0.7, 0.3, 0], abs=0.01)
-    assert stacking.mixture(opinions[:0], stars[:0], usual) == pytest.approx(usual)
-
-
-def test_context_reads_a_mood_from_the_day():
-    rng, reviews = np.random.default_rng(0), []
-    for user in range(300):
-        for day, mood in zip((0, 400), rng.permutation([-1, 1]), strict=True):
-            for item in range(4):
-                stars = float(3 + mood + rng.integers(-1, 2))
-                reviews.append(Review(f"u{user}", f"i{day}-{item}", stars, time=86400.0 * day))
-    split, stars = Split.of(reviews, 0.8, SETTINGS, 0, 1)
-    assert np.mean((context(split) - stars) ** 2) < 0.75 * stars.var()
+            models.chosen([name], MODELS)
 
 
 def test_the_sparse_svd_is_the_papers_dense_one():
