@@ -14,6 +14,8 @@ WORDS = (
     .otherwise("text")
     .alias("words")
 )
+# With less text than this, a tower is a bias model, and the blend has one.
+LEAST_WRITTEN_SHARE = 0.02
 _BEFORE = ("user_reviews", "user_mean_rating", "item_reviews", "item_mean_rating")
 
 
@@ -34,6 +36,13 @@ def standing(rows: pl.DataFrame) -> pl.DataFrame:
     erased_at = pl.when(IS_ERASURE).then("sequence").max().over("user").fill_null(0)
     latest = pl.struct("user", "item").is_last_distinct()
     return rows.filter(IS_REVIEW & latest & (pl.col("sequence") > erased_at))
+
+
+def has_text(archive: Archive, most: int) -> bool:
+    """Whether enough of the latest `most` events' reviews have words for a tower to learn from."""
+    latest = archive.scan(max(archive.checkpoint().sequence - most, 0)).filter(IS_REVIEW)
+    share = latest.select((WORDS != "").mean()).collect(engine="streaming").item()
+    return bool(share and share >= LEAST_WRITTEN_SHARE)
 
 
 def erased_since(archive: Archive, sequence: int) -> bool:

@@ -1,20 +1,46 @@
 """When the towers are trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from reviewcore.monitoring.training import ModelReport
 from reviewcore.settings.learning import LearningSettings
-from trainers.jobs.versions import next_training
 
 # A backfill must have paused for this long before it brings a training.
 CALM_SECONDS = 10.0
-_LONGEST_BACKOFF_SECONDS = 3600.0
+_HOUR = 3600.0
+_LOOK_FOR_TEXT_SECONDS = 60.0
+# After a failure the wait doubles from this, up to an hour.
+_FIRST_RETRY_SECONDS, _MOST_DOUBLINGS = 15.0, 10
+# Each training in a row that does not help makes the wait for the next so many times longer.
+_BACKOFF_FACTOR, _MOST_BACKOFF = 4, 64
+
+
+@dataclass
+class Backoff:
+    """Trains ever more rarely while the blend gains nothing from the towers.
+
+    >>> backoff = Backoff()
+    >>> for _ in range(2):
+    ...     backoff.note_training(last_helped=False)
+    >>> backoff.factor(helped=False), backoff.factor(helped=True)
+    (16, 1)
+    """
+
+    _unless_helped: int = 1
+
+    def factor(self, helped: bool) -> int:
+        """Of the usual wait, given whether the last training has helped by now."""
+        return 1 if helped else self._unless_helped
+
+    def note_training(self, last_helped: bool) -> None:
+        self._unless_helped = min(self.factor(last_helped) * _BACKOFF_FACTOR, _MOST_BACKOFF)
 
 
 @dataclass
 class Schedule:
     settings: LearningSettings
     alarms: int  # the drift alarms that are dealt with
+    backoff: Backoff = field(default_factory=Backoff)
     _backfilled: int = -1
     _backfilled_at: float = 0.0
     _rest_until: float = 0.0
@@ -26,10 +52,15 @@ class Schedule:
 
     def note_end(self, failed: bool, now: float) -> None:
         self._failures_in_a_row = self._failures_in_a_row + 1 if failed else 0
-        backoff = min(15 * 2.0 ** min(self._failures_in_a_row, 10), _LONGEST_BACKOFF_SECONDS) if failed else 0
-        self._rest_until = now + max(self.settings.rest_seconds, backoff)
+        retry = min(_FIRST_RETRY_SECONDS * 2 ** min(self._failures_in_a_row, _MOST_DOUBLINGS), _HOUR)
+        self._rest_until = now + max(self.settings.rest_seconds, retry if failed else 0)
 
-    def reason(self, last: ModelReport, reviews: int, sequence: int, alarms: int, now: float) -> str | None:
+    def note_no_text(self, now: float) -> None:
+        self._rest_until = now + _LOOK_FOR_TEXT_SECONDS
+
+    def reason(
+        self, last: ModelReport, reviews: int, sequence: int, alarms: int, now: float, helped: bool = True
+    ) -> str | None:
         """Why a training is due, if it is. `last` is the tower that was trained longest ago."""
         self.alarms = min(self.alarms, alarms)  # a rebuild counts them anew
         if (
@@ -40,9 +71,11 @@ class Schedule:
             return None
         if alarms > self.alarms:
             return "drift"
-        if last.version and now - last.trained_at >= 3600 * self.settings.retrain_hours:
+        factor = self.backoff.factor(helped)
+        if last.version and now - last.trained_at >= factor * _HOUR * self.settings.retrain_hours:
             return "schedule"
         calm = now - self._backfilled_at >= CALM_SECONDS
-        return (
-            "new reviews" if calm and sequence >= next_training(last.trained_through, self.settings) else None
+        growth = min(
+            max(last.trained_through // 2, self.settings.first_training), self.settings.retrain_after
         )
+        return "new reviews" if calm and sequence >= last.trained_through + factor * growth else None

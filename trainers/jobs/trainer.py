@@ -17,10 +17,11 @@ from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
+from trainers.jobs.corpus import has_text
 from trainers.jobs.schedule import Schedule
 from trainers.jobs.text import TextTrainer
 from trainers.jobs.torch_process import JobFailed, TorchProcess, has_torch
-from trainers.jobs.versions import in_use
+from trainers.jobs.versions import in_use, newest_helps
 from trainers.towers.heads import KINDS
 
 LOOK_SECONDS = 0.5
@@ -57,6 +58,8 @@ class Trainer:
         self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
         self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
         self._queue: list[str] = []  # the first is in training
+        self._last_helped = False  # as that training began
+        self._most_reviews = settings.towers.most_reviews
         self._unsent: list[bytes] = []
         self._sent: tuple[str, int] = ("", 0)  # the log and the offset past the last message
         self._encode_at = 0.0
@@ -111,16 +114,12 @@ class Trainer:
         now = time.time()
         self._schedule.note_backfill(head.backfilled, now)
         if not self._queue:
-            last = min((self._reports[kind] for kind in KINDS), key=lambda report: report.trained_through)
-            reason = (
-                "asked"
-                if asked
-                else self._schedule.reason(last, head.reviews, sequence, head.drift_alarms, now)
-            )
+            reason = "asked" if asked else self._reason(head, sequence, now)
             if reason is None:
                 return
             _log.info("training the towers", reason=reason, through=sequence)
             self._queue, self._schedule.alarms = list(KINDS), head.drift_alarms
+            self._last_helped = newest_helps(head)
         kind = self._queue[0]
         if not self._training.busy:
             self._training.ask(train=kind)
@@ -129,15 +128,27 @@ class Trainer:
             if self._training.poll() is None:
                 return
             self._ended(kind, None)
-            seated = [tower.version for tower in head.towers if tower.kind == kind]
-            self._registry.prune(kind, self._settings.kept_versions, seated)
+            in_state = [tower.version for tower in head.towers if tower.kind == kind]
+            self._registry.prune(kind, self._settings.kept_versions, in_state)
             self._encode_at = 0.0
         except JobFailed as error:
             self._ended(kind, error)
         del self._queue[0]
         if not self._queue:
             self._training.end()  # gives its memory back
-            self._schedule.note_end(any(self._reports[kind].last_failed for kind in KINDS), now)
+            failed = any(self._reports[kind].last_failed for kind in KINDS)
+            self._schedule.note_end(failed, now)
+            if not failed:
+                self._schedule.backoff.note_training(self._last_helped)
+
+    def _reason(self, head: Head, sequence: int, now: float) -> str | None:
+        last = min((self._reports[kind] for kind in KINDS), key=lambda report: report.trained_through)
+        helped = newest_helps(head)
+        reason = self._schedule.reason(last, head.reviews, sequence, head.drift_alarms, now, helped)
+        if reason and not has_text(self._archive, self._most_reviews):
+            self._schedule.note_no_text(now)
+            return None
+        return reason
 
     def _encode(self, head: Head) -> None:
         if self._encoding.busy:

@@ -5,21 +5,21 @@ import safetensors.numpy
 from reviewcore.errors import BadInput
 from reviewcore.formats.analysed import Analysed, TowerOffer, TowerOrder
 from reviewcore.registry import Registry
-from reviewcore.settings.learning import LearningSettings
 from reviewcore.state.head import Head, TowerStatus
 
 # Marks the tensors of the light head, which are stored beside the network's.
 HEAD_PREFIX = "served."
+LEAST_GAIN = 0.004  # in squared stars, which is about 0.2% of a usual RMSE
 
 
 def in_use(head: Head) -> list[TowerStatus]:
     return [tower for tower in head.towers if tower.state in ("shadow", "active")]
 
 
-def next_training(trained_through: int, settings: LearningSettings) -> int:
-    """The sequence at which new events alone bring a retraining."""
-    growth = min(max(trained_through // 2, settings.first_training), settings.retrain_after)
-    return trained_through + growth
+def newest_helps(head: Head) -> bool:
+    """Whether a tower of the last training is active, with a gain that is worth another training."""
+    newest = (tower for tower in head.towers if tower.version == head.offered.get(tower.kind))
+    return any(tower.state == "active" and tower.gain >= LEAST_GAIN for tower in newest)
 
 
 def offer(registry: Registry, kind: str, version: int) -> Analysed:

@@ -82,11 +82,16 @@ def test_lists_are_the_servers_own_at_any_cache_size(tmp_path, events):
 
 def test_with_towers_it_repeats_exactly(tmp_path, events, monkeypatch):
     monkeypatch.setattr(backtest, "_LARGE_STREAM", 700)
-    settings = {"FIRST_TRAINING": "600", "REPLAY_STEPS": "3"}
+    settings = {"FIRST_TRAINING": "300", "REPLAY_STEPS": "3"}
     (report, rows), again = (replay(tmp_path / name, events, **settings) for name in "ab")
-    assert report["tower_trainings"] == 4
+    assert report["tower_trainings"] == 4  # at 300 and, since those did not help, not before 1,500
     assert {"adlrp", "ranm"} <= report["errors"]["all"]["models"].keys()
     assert (report, rows) == again
+
+
+def test_towers_are_trained_only_where_there_is_text(tmp_path, events):
+    bare = [msgspec.structs.replace(event, title="", text="") for event in events[100:]]
+    assert replay(tmp_path, bare, FIRST_TRAINING="100")[0]["tower_trainings"] == 0
 
 
 def test_ids_stay_exact_and_names_stay_text(tmp_path):
