@@ -25,6 +25,7 @@ from reviewcore.settings.text import TextSettings
 from reviewcore.state.head import Checkpoint
 
 _ASPECTS = TextSettings().aspects
+_BATCH_ROWS = 4 * ROW_GROUP
 _IS_ERASURE = pl.col("kind") == Kind.DELETE_USER.value
 _IS_TOMBSTONE = _IS_ERASURE | (pl.col("kind") == Kind.LIFT_ERASURE.value)
 
@@ -72,6 +73,32 @@ class Archive:
                     last = start + ROW_GROUP >= count
                     if last or batch.height:
                         yield events_of(batch), facts_in(batch), segment.checkpoint if last else None
+
+    def batches(self, after: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """As `scan`, in bounded memory. It passes over the earlier rows of a segment without reading them."""
+        with self._events.snapshot() as opened:
+            for segment, file in opened:
+                if segment.through > after:
+                    with naming_damage(file):
+                        rows = self._events.rows_of([(segment, file)])
+                        sequences = rows.select("sequence").collect().to_series()
+                    first = int(sequences.search_sorted(after, "right"))
+                    for start in range(first, len(sequences), _BATCH_ROWS):
+                        with naming_damage(file):
+                            batch = rows.select(columns).slice(start, _BATCH_ROWS).collect()
+                        yield batch
+
+    def rows_at(self, sequences: Sequence[int], columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        """Those of these events that it holds. It reads only their row groups."""
+        wanted, after = pl.Series(sequences, dtype=pl.Int64), 0
+        with self._events.snapshot() as opened:
+            for segment, file in opened:
+                if wanted.is_between(after + 1, segment.through).any():
+                    with naming_damage(file):
+                        rows = self._events.rows_of([(segment, file)])
+                        found = rows.select(columns).filter(pl.col("sequence").is_in(sequences)).collect()
+                    yield found
+                after = segment.through
 
     def rejects(self, most: int) -> list[Reject]:
         """Newest first."""
