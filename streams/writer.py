@@ -14,6 +14,7 @@ from features.feast.layout import SIDES
 from features.feast.online import open_online, publish
 from features.feast.repo import Registration
 from reviewcore.archive import Archive
+from reviewcore.archive.segments import Segments
 from reviewcore.errors import Unavailable
 from reviewcore.formats.facts import PROFILE
 from reviewcore.formats.outbox import Outgoing, unpack
@@ -32,6 +33,8 @@ BULK_BYTES = 48 * 1024 * 1024
 LONGEST_WAIT_SECONDS = 2.0
 PAUSE_SECONDS = 0.1
 RETRY_SECONDS = 1.0
+# No one step of the archiver's takes nearly this long.
+STUCK_SECONDS = 30.0
 
 
 class _Note(Written):
@@ -53,11 +56,13 @@ class Writer:
         self._archive = Archive(settings.data_dir, aspects=settings.text.aspects)
         self._archive.checkpoint()  # refuses a later release's data before anything is touched
         self._online = open_online(settings)
-        self._archiver = Archiver(self._archive, log, self._online)
+        self._archiver = Archiver(settings, self._archive, log, store, self._online)
         self._thread = ThreadPoolExecutor(1, "archiver")
         self._registration: Registration | None = None
+        self._is_registered = False
         self._job: Future[None] | None = None
-        self._retry_at = 0.0
+        self._started_at = self._retry_at = 0.0
+        self._failure: Unavailable | None = None  # of the archiver's last job
         self._page = 1
         self._note: _Note | None = None
         self._held: list[_Held] = []
@@ -68,6 +73,11 @@ class Writer:
     @property
     def standby(self) -> bool:
         return self._registration is None
+
+    @property
+    def registered(self) -> bool:
+        """Whether a Feast client can read, as of the last step. A standby leaves that to the other writer."""
+        return self._registration is None or self._is_registered
 
     def step(self) -> bool:
         """Does what can be done without waiting, and says whether there was anything."""
@@ -80,13 +90,19 @@ class Writer:
                 self._registration = Registration(self._settings, self._archive.events_folder)
             worked = self._publish() | self._finish_job()
             self._start_job()
-            return self._trim(self._registration) or worked
+            worked |= self._trim(self._registration)
+            if trouble := self._trouble():
+                while self._publish():  # the caller pauses after a failure, and Feast need not wait
+                    pass
+                raise trouble
+            return worked
         except OSError as error:
-            raise Unavailable(f"cannot write to {self._settings.data_dir}: {error}") from None
+            raise self._cannot_write(error) from None
 
     def close(self) -> None:
         """What is not yet archived stays in the outbox for the next writer."""
         self._thread.shutdown()
+        self._archiver.close()
         if self._registration is not None:
             self._registration.close()
         self._online.close()
@@ -124,6 +140,7 @@ class Writer:
         now = time.monotonic()
         if self._job is not None or now < self._retry_at:
             return
+        self._started_at = now
         if self._held and self._is_due(now):
             self._storing = len(self._held)
             self._job = self._thread.submit(self._archiver.store, [held.entry for held in self._held])
@@ -146,15 +163,35 @@ class Writer:
         self._job, self._storing = None, 0
         if error := job.exception():
             self._retry_at = time.monotonic() + RETRY_SECONDS
-            raise error
+            if isinstance(error, OSError):
+                error = self._cannot_write(error)
+            if not isinstance(error, Unavailable):
+                raise error
+            self._failure = error
+            return False
+        if stored or not self._held:
+            self._failure = None
         if stored and self._set_note(archived=stored[-1].entry.checkpoint.sequence):
             del self._held[: len(stored)]
             self._durable = stored[-1].number
         return True
 
+    def _trouble(self) -> Unavailable | None:
+        """Lasts until the archiver works again, so that the steps in between do not pass for progress."""
+        if self._job and time.monotonic() - max(self._started_at, Segments.last_step) > STUCK_SECONDS:
+            return Unavailable(
+                f"the archiver has made no progress for over {STUCK_SECONDS:g} s: "
+                f"check the disk of {self._archive.folder}"
+            )
+        return self._failure and self._failure.with_traceback(None)
+
+    def _cannot_write(self, error: OSError) -> Unavailable:
+        return Unavailable(f"cannot write to {self._settings.data_dir}: {error}")
+
     def _trim(self, registration: Registration) -> bool:
+        self._is_registered = registration.done()
         # One entry stays until a Feast client can read, so that `pending` is not 0 before then.
-        through = self._durable if registration.done() else self._durable - 1
+        through = self._durable if self._is_registered else self._durable - 1
         if through <= self._trimmed:
             return False
         self._store.trim_outbox(through)
@@ -171,7 +208,7 @@ class Writer:
             self._storing = self._read = self._durable = self._trimmed = 0
         return stored
 
-    def _set_note(self, **progress: int) -> bool:
+    def _set_note(self, **progress: int | bool) -> bool:
         """Says whether the store is still the one in which that progress was made."""
         expected = self._note
         if self._current_note() != expected:

@@ -21,6 +21,8 @@ _STRING = 2  # Feast's ValueType
 # Protobuf tags: a list's `val`, and the members of Value.
 _PACKED, _INT64, _DOUBLE, _INT32_LIST, _FLOAT_LIST = b"\x0a", b"\x20", b"\x29", b"\x6a", b"\x82\x01"
 _length = struct.Struct("<I").pack
+# Reads as nulls. Unlike no row at all it has a time, so `feast materialize` puts no older row in its place.
+NULL_ROW: Row = (b"",) * len(Features._fields)
 
 
 def view_name(side: Side) -> str:
@@ -63,7 +65,14 @@ def encode(features: Features) -> list[Row]:
         _counts(features.aspect_mentions),
         _prefixed(_list_header(_FLOAT_LIST, 4 * floats.shape[1]), floats),
     )
-    return list(zip(*columns, strict=True))
+    rows: list[Row] = list(zip(*columns, strict=True))
+    for place in np.flatnonzero(features.reviews == 0).tolist():
+        rows[place] = NULL_ROW
+    return rows
+
+
+def has_reviews(row: Sequence[bytes | None]) -> bool:
+    return bool(row[0] and row[0].startswith(_INT64) and row[0] != _INT64 + _varint(0))
 
 
 def decode(row: Row) -> tuple[int, float | None, float | None, list[int], list[float]]:

@@ -2,16 +2,17 @@
 
 import time
 from collections.abc import Sequence
-from itertools import chain, compress
+from itertools import chain
 from typing import Protocol
 
 import mmh3
+import numpy as np
 
 from features.feast import layout
 from features.feast.layout import SIDES, Row
 from features.feast.repo import ONLINE_DB
 from reviewcore.contract.answers import Side
-from reviewcore.formats.facts import Records
+from reviewcore.formats.facts import Records, take
 from reviewcore.formats.profiles import features_of
 from reviewcore.settings import Settings
 from reviewcore.store.redis_client import RedisClient, Script
@@ -30,6 +31,11 @@ end
 
 # An entity's hash may also hold feature views of the user's own.
 _DELETE = Script("for i = 7, #ARGV do redis.call('HDEL', ARGV[i], unpack(ARGV, 1, 6)) end")
+_DELETE_NULL = Script("""
+for i = 7, #ARGV do
+    if redis.call('HGET', ARGV[i], ARGV[2]) == '' then redis.call('HDEL', ARGV[i], unpack(ARGV, 1, 6)) end
+end
+""")
 
 
 class OnlineStore(Protocol):
@@ -38,10 +44,8 @@ class OnlineStore(Protocol):
 
     def get(self, side: Side, id_: str) -> Row | None: ...
 
-    def delete(self, side: Side, ids: Sequence[str]) -> None: ...
-
-    def scrub(self) -> None:
-        """Leaves no copy of what was deleted, as far as a client can see to that."""
+    def forget_users(self, ids: Sequence[str]) -> None:
+        """Deletes their rows if those are null, and any copy of what was deleted that a client can reach."""
 
     def clear(self) -> None: ...
 
@@ -55,16 +59,17 @@ def open_online(settings: Settings) -> OnlineStore:
 
 
 def publish(online: OnlineStore, side: Side, ids: Sequence[str], profiles: Records, aspects: int) -> None:
-    """The last profile of a repeated id counts. One with no reviews is deleted."""
+    """The last profile of a repeated id counts."""
     places = dict(zip(ids, range(len(ids)), strict=True))
     if len(places) < len(ids):
-        ids, profiles = list(places), profiles[list(places.values())]
-    empty = profiles["reviews"] == 0
-    if empty.any():
-        online.delete(side, list(compress(ids, empty)))
-        ids, profiles = list(compress(ids, ~empty)), profiles[~empty]
+        ids, profiles = list(places), take(profiles, np.fromiter(places.values(), np.int64))
     if ids:
         online.put(side, ids, layout.encode(features_of(profiles, aspects)))
+
+
+def _stamp() -> int:
+    """Later than every row of the offline store, so that `feast materialize` leaves this one alone."""
+    return int(time.time()) + 1
 
 
 class _Redis:
@@ -80,20 +85,18 @@ class _Redis:
         }
 
     def put(self, side: Side, ids: Sequence[str], rows: Sequence[Row]) -> None:
-        shared = [layout.stamp_field(side), layout.timestamp(int(time.time())), *self._fields[side]]
+        shared = [layout.stamp_field(side), layout.timestamp(_stamp()), *self._fields[side]]
         keyed = [(key, *row) for key, row in zip(self._keys(side, ids), rows, strict=True)]
         for start in range(0, len(keyed), SCRIPT_ROWS):
             self._redis.run(_PUT, *shared, *chain.from_iterable(keyed[start : start + SCRIPT_ROWS]))
 
     def get(self, side: Side, id_: str) -> Row | None:
         row = self._redis.call("HMGET", *self._keys(side, [id_]), *self._fields[side])
-        return tuple(row) if row[0] else None
+        return tuple(row) if layout.has_reviews(row) else None
 
-    def delete(self, side: Side, ids: Sequence[str]) -> None:
-        self._delete(side, self._keys(side, ids))
-
-    def scrub(self) -> None:
-        """Redis rewrites its append-only file on its own schedule."""
+    def forget_users(self, ids: Sequence[str]) -> None:
+        for start in range(0, len(ids), SCRIPT_ROWS):
+            self._delete(_DELETE_NULL, "user", self._keys("user", ids[start : start + SCRIPT_ROWS]))
 
     def clear(self) -> None:
         for side in SIDES:
@@ -102,13 +105,15 @@ class _Redis:
                 pattern = layout.key_prefix(side) + b"*" + self._project
                 cursor, keys = self._redis.call("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 2000)
                 # Another project's name may end with ours, so the id's length decides.
-                self._delete(side, [key for key in keys if layout.key_suffix(side, key) == self._project])
+                self._delete(
+                    _DELETE, side, [key for key in keys if layout.key_suffix(side, key) == self._project]
+                )
 
     def close(self) -> None:
         self._redis.close()
 
-    def _delete(self, side: Side, keys: Sequence[bytes]) -> None:
-        self._redis.run(_DELETE, layout.stamp_field(side), *self._fields[side], *keys)
+    def _delete(self, script: Script, side: Side, keys: Sequence[bytes]) -> None:
+        self._redis.run(script, layout.stamp_field(side), *self._fields[side], *keys)
 
     def _keys(self, side: Side, ids: Sequence[str]) -> list[bytes]:
         return layout.entity_keys(side, ids, self._project)
@@ -121,7 +126,10 @@ class _Sqlite:
         schema = ";".join(
             f"CREATE TABLE IF NOT EXISTS {table} (entity_key BLOB, feature_name TEXT, value BLOB,"
             " value_text TEXT, vector_value BLOB, event_ts timestamp, created_ts timestamp,"
-            " PRIMARY KEY (entity_key, feature_name)) WITHOUT ROWID"
+            " PRIMARY KEY (entity_key, feature_name)) WITHOUT ROWID;"
+            # Feast compares times in Redis, but not here. Our own REPLACE is no update.
+            f" CREATE TRIGGER IF NOT EXISTS {table}_keep_newer BEFORE UPDATE ON {table}"
+            " WHEN NEW.event_ts <= OLD.event_ts BEGIN SELECT RAISE(IGNORE); END"
             for table in self._tables.values()
         )
         self._database = Database(settings.data_dir / ONLINE_DB, schema, durable=True)
@@ -135,7 +143,7 @@ class _Sqlite:
         cases = " ".join(f"WHEN {place} THEN profile.column{place}" for place in range(2, len(names) + 2))
         statement = (
             f"REPLACE INTO {self._tables[side]} (entity_key, feature_name, value, event_ts)"
-            f" SELECT profile.column1, feature.column2, CASE feature.column1 {cases} END, {int(time.time())}"
+            f" SELECT profile.column1, feature.column2, CASE feature.column1 {cases} END, {_stamp()}"
             f" FROM ({{rows}}) AS profile CROSS JOIN (VALUES {places}) AS feature"
         )
         keyed = sorted((key, *row) for key, row in zip(layout.entity_keys(side, ids), rows, strict=True))
@@ -146,14 +154,17 @@ class _Sqlite:
         query = f"SELECT feature_name, value FROM {self._tables[side]} WHERE entity_key = ?"
         with self._database.reading() as connection:
             values = dict(connection.execute(query, layout.entity_keys(side, [id_])))
-        return tuple(values[name] for name in self._names[side]) if values else None
+        row = tuple(values.get(name, b"") for name in self._names[side])
+        return row if layout.has_reviews(row) else None
 
-    def delete(self, side: Side, ids: Sequence[str]) -> None:
-        keys = [(key,) for key in layout.entity_keys(side, ids)]
+    def forget_users(self, ids: Sequence[str]) -> None:
+        table = self._tables["user"]
+        statement = (
+            f"DELETE FROM {table} WHERE entity_key IN (SELECT entity_key FROM {table}"
+            f" WHERE entity_key IN ({{rows}}) AND feature_name = '{self._names['user'][0]}' AND value = x'')"
+        )
         with self._database.writing() as connection:
-            execute_rows(connection, f"DELETE FROM {self._tables[side]} WHERE entity_key IN ({{rows}})", keys)
-
-    def scrub(self) -> None:
+            execute_rows(connection, statement, [(key,) for key in layout.entity_keys("user", ids)])
         self._database.scrub()
 
     def clear(self) -> None:

@@ -5,7 +5,7 @@ Any process may read it at any time. Only one may change it: the one that holds 
 
 import math
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,8 @@ class Archive:
         self.events_folder = self.folder / "events"
         self.lock = FileLock(data_dir / "writer.lock", thread_local=False)
         self.announced = Mark(self.folder / "announced.json")  # the last reject on the rejected topic
-        self._purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
+        self.purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
+        self.rewritten = Mark(self.folder / "rewritten.json")  # and done in Redis's append-only file too
         self._aspects = aspects
         self._events = Segments(self.events_folder, durable, events_format())
         self._rejects = Segments(self.folder / "rejects", durable, TableFormat(REJECT_SCHEMA))
@@ -121,7 +122,7 @@ class Archive:
         copy = Archive(data_dir)
         copy.folder.mkdir(parents=True)
         # In this order each part is at least as new as what relies on it.
-        copy._purged.set(self._purged.get())
+        copy.purged.set(self.purged.get())
         copy.announced.set(self.announced.get())
         self._events.copy_to(copy._events.folder)
         self._rejects.copy_to(copy._rejects.folder)
@@ -147,21 +148,25 @@ class Archive:
         """Merges one run of small segments. Says whether it found one."""
         return self._events.compact() or self._rejects.compact()
 
-    def purge(self) -> list[str]:
-        """Removes all but the tombstones of the users erased since the last purge, and names them."""
+    def latest_sequence(self) -> int:
+        """As in `checkpoint`, without opening a file. For the one who writes."""
+        return self._events.latest().through
+
+    def purge(self, also: Callable[[Mapping[str, int]], object] = lambda _: None) -> list[str]:
+        """Removes all but the tombstones of the users erased since the last purge, and names them.
+
+        `also` gets each with the sequence of their erasure, and is called again if a crash cuts it short.
+        """
         through = self._events.latest().through
-        erasures = self.scan(self._purged.get()).filter(_IS_ERASURE).select("user", "sequence").collect()
+        erasures = self.scan(self.purged.get()).filter(_IS_ERASURE).select("user", "sequence").collect()
         latest: dict[str, int] = dict(erasures.iter_rows())
         if not latest:
             return []
         erased_at = pl.col("user").replace_strict(latest, default=0, return_dtype=pl.Int64)
-        gone = ((pl.col("sequence") < erased_at) & ~_IS_TOMBSTONE).fill_null(False)
-        for segment in self._events.tidy():
-            rows = self._events.read(segment)
-            if rows.select(gone.any()).collect().item():
-                self._events.write(segment, rows.filter(~gone))
+        self._events.delete((pl.col("sequence") < erased_at) & ~_IS_TOMBSTONE)
         self.kept_rejects.blank({user: self._erased_users()[user] for user in latest})
-        self._purged.set(through)
+        also(latest)
+        self.purged.set(through)
         return list(latest)
 
     def _erased_users(self) -> dict[str, float]:

@@ -7,12 +7,13 @@ Every change is one atomic rename: a merge replaces its first file, which makes 
 import io
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, ClassVar, NamedTuple
 
 import msgspec
 import polars as pl
@@ -78,6 +79,9 @@ class TableFormat:
 
 
 class Segments:
+    # When this process last took up a segment of any table. It tells long work from work that is stuck.
+    last_step: ClassVar[float] = 0.0
+
     def __init__(self, folder: Path, durable: bool, table: TableFormat) -> None:
         self.folder = folder
         self._table, self._layouts = table, table.layouts
@@ -148,6 +152,7 @@ class Segments:
 
     def read(self, *segments: Segment) -> pl.LazyFrame:
         """For the one who writes, under whom no file changes."""
+        Segments.last_step = time.monotonic()
         return self.rows_of([(segment, self.folder / segment.name) for segment in segments])
 
     def write(self, segment: Segment, rows: pl.LazyFrame) -> None:
@@ -169,6 +174,13 @@ class Segments:
             self._sizes[segment.first] = draft.write_bytes(content.getbuffer())
             if not self._durable:
                 draft.replace(path)
+
+    def delete(self, is_gone: pl.Expr) -> None:
+        """Rewrites the segments that have such rows."""
+        is_gone = is_gone.fill_null(False)
+        for segment in self.tidy():
+            if self.read(segment).select(is_gone.any()).collect().item():
+                self.write(segment, self.read(segment).filter(~is_gone))
 
     def compact(self) -> bool:
         """Rewrites one segment of an earlier layout, or else makes one merge if any is worth it."""

@@ -12,6 +12,8 @@ class PipelineSettings(Section):
     retention_days: float = Field(7, gt=0, description="How long a topic that is created keeps messages.")
     batch: int = Field(4000, ge=1, description="Events after which the learner commits, however many wait.")
     outbox: int = Field(50_000, ge=1, description="Events that the learner may be ahead of the archive.")
+    reject_days: float = Field(30, gt=0, description="How long the archive keeps a reject.")
+    reject_megabytes: float = Field(256, gt=0, description="Size of the kept rejects; the oldest go first.")
     session_seconds: float = Field(6, ge=1, description="Silence after which a worker loses its partitions.")
     metrics_port: int = Field(
         0, ge=0, le=65535, description="Port of a lone worker's metrics and health checks; 0 picks one."

@@ -26,13 +26,14 @@ class Outcome:
 def kept_notices(archive: Archive, numbers: Iterable[int] | None) -> Iterator[Notice]:
     """Those with these numbers, or else all of them."""
     if numbers is None:
-        last = max(archive.kept_rejects.newest(1), default=0)
-        for after in range(0, last, PAGE):
-            yield from (Notice.of(*kept) for kept in archive.kept_rejects.after(after, PAGE).items())
+        after, last = 0, max(archive.kept_rejects.newest(1), default=0)
+        while after < last and (page := archive.kept_rejects.after(after, PAGE)):
+            yield from (Notice.of(*kept) for kept in page.items())
+            after = max(page)
         return
     for number in numbers:
-        if not (found := archive.kept_rejects.after(number - 1, 1)):
-            raise BadInput(f"no reject has the number {number}")
+        if number not in (found := archive.kept_rejects.after(number - 1, 1)):
+            raise BadInput(f"no kept reject has the number {number}")
         yield Notice.of(number, found[number])
 
 

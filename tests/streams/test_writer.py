@@ -1,10 +1,12 @@
 import base64
 import json
 import shutil
+import threading
 from contextlib import ExitStack, closing, suppress
 
 import pytest
 import redis
+from structlog.testing import capture_logs
 
 from features.feast.profiles import ProfileReader
 from features.feast.repo import Registration
@@ -150,8 +152,74 @@ def test_a_full_disk_holds_back_the_outbox_but_not_feast(rig, monkeypatch):
     with pytest.raises(Unavailable, match="No space left"):
         rig.drain(writer)
     assert (rig.reviews("bob"), rig.store.outbox_length()) == (1, 1)
-    rig.drain(writer)
+    step_until(writer, lambda: not rig.store.outbox_length(), despite=Unavailable)
     assert rig.archived() == ["ann", "bob"]
+
+
+def test_an_archiver_that_hangs_or_fails_shows_at_every_step_while_feast_goes_on(rig, monkeypatch):
+    writer, released = rig.writer(), threading.Event()
+    rig.send(review("ann"))
+    rig.drain(writer)
+
+    def hang_and_fail(*_):
+        released.wait()
+        raise OSError("the disk is gone")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(writing, "STUCK_SECONDS", 0.3)
+        patch.setattr(Archive, "append", hang_and_fail)
+        rig.callback(released.set)
+        rig.send(review("bob"))
+        with pytest.raises(Unavailable, match="no progress"):
+            rig.drain(writer)
+        released.set()
+        for n in range(5):
+            rig.send(review(f"u{n}"))
+            with pytest.raises(Unavailable, match=r"no progress|the disk is gone"):
+                writer.step()
+            assert rig.reviews(f"u{n}") == 1
+    step_until(writer, lambda: not rig.store.outbox_length(), despite=Unavailable)
+    writer.step()
+
+
+def test_a_flood_of_rejects_is_kept_within_its_bound(tmp_path, registered):
+    with Rig(Settings(data_dir=tmp_path, pipeline={"reject_megabytes": 0.1})) as rig:
+        writer = rig.writer()
+        for _ in range(3):
+            rig.send(*[b"x" * 824] * 60)  # 1 KiB each, as they are counted
+            rig.drain(writer)
+            assert len(rig.archive.rejects(1000)) <= 102
+        assert list(rig.archive.kept_rejects.after(0, 1000)) == list(range(89, 181))
+        assert rig.archive.announced.get() == 180
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_an_erased_users_text_leaves_the_append_only_file(
+    tmp_path, own_redis, registered, monkeypatch, allowed
+):
+    monkeypatch.setattr(archiver, "LOOK_AGAIN_SECONDS", 0.05)
+    server, marker = own_redis(), "qzjxvkwpfybgmhdu"
+
+    def is_in_redis():
+        with suppress(FileNotFoundError):  # replaced meanwhile
+            return any(marker.encode() in path.read_bytes() for path in server.folder.rglob("*.aof"))
+        return True
+
+    with Rig(Settings(data_dir=tmp_path, redis=server.url)) as rig, capture_logs() as logged:
+        if not allowed:
+            redis.Redis.from_url(server.url).execute_command("ACL SETUSER default -bgrewriteaof")
+        with closing(rig.writer()) as writer:
+            rig.send(review("ann", text=marker))
+            rig.drain(writer)
+            assert is_in_redis()
+            rig.send(DeleteUser("ann", 1.0))
+            step_until(writer, lambda: rig.archive.rewritten.get() or logged)
+        assert is_in_redis() != allowed
+        if not allowed:
+            assert "append-only file" in logged[0]["event"]
+            redis.Redis.from_url(server.url).execute_command("ACL SETUSER default +bgrewriteaof")
+            step_until(rig.writer(), rig.archive.rewritten.get)  # the next writer owes it still
+            assert not is_in_redis()
 
 
 def test_a_redis_that_went_back_in_time_gets_its_profiles_again(tmp_path, own_redis, registered):

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from reviewcore.state.head import Checkpoint
 from reviewcore.store import Changes
 
 SOURCE = "topic:0"
+STARTED = time.time()
 KINDS = {
     Review: Kind.REVIEW,
     Item: Kind.ITEM,
@@ -34,18 +36,17 @@ class Entries:
         self.users, self.items = Counter(), Counter()
 
     def __call__(self, *given):
-        events, rejects, facts, before = [], [], [], []
+        events, rejects, facts, before, users, items = [], [], [], [], [], []
         for event in given:
             self.offset += 1
+            logged = STARTED + self.offset
             if isinstance(event, bytes | tuple):
                 user, original = event if isinstance(event, tuple) else (None, event)
-                rejects.append(
-                    Reject("event", "is bad", SOURCE, self.offset - 1, 0, self.offset, original, user)
-                )
+                rejects.append(Reject("event", "is bad", SOURCE, self.offset - 1, 0, logged, original, user))
                 continue
             self.sequence += 1
             fact = np.zeros(1, FACT)
-            fact["sequence"], fact["time"], fact["logged"] = self.sequence, event.time, self.offset
+            fact["sequence"], fact["time"], fact["logged"] = self.sequence, event.time, logged
             fact["kind"] = KINDS.get(type(event), Kind.LIFT_ERASURE)
             facts.append(fact.tobytes())
             events.append(DeleteUser(event.user, event.time) if type(event) is Lift else event)
@@ -56,9 +57,11 @@ class Entries:
                 self.items[event.item] += 1
             elif type(event) is DeleteUser:
                 self.users[event.user] = 0
+            if is_review or type(event) is DeleteUser:
+                users.append((event.user, self.users[event.user], self.sequence))
+            if is_review:
+                items.append((event.item, self.items[event.item], self.sequence))
         self.rejected += len(rejects)
-        users = list({event.user: 0 for event in events if type(event) in (Review, DeleteUser)})
-        items = list({event.item: 0 for event in events if type(event) is Review})
         return Outgoing(
             Checkpoint(
                 self.sequence, "log", self.offset, {SOURCE: (self.offset, 0)}, {"event": self.rejected}
@@ -67,10 +70,16 @@ class Entries:
             b"".join(facts),
             profiles(user for user, _ in before),
             profiles(item for _, item in before),
-            Profiles(users, profiles(map(self.users.get, users))),
-            Profiles(items, profiles(map(self.items.get, items))),
+            changes(users),
+            changes(items),
             rejects,
+            bytes(len(events)),
         )
+
+
+def changes(rows):
+    ids, counts, sequences = zip(*rows, strict=True) if rows else ((), (), ())
+    return Profiles(list(ids), profiles(counts), np.array(sequences, "<i8").tobytes())
 
 
 def profiles(counts):
@@ -93,9 +102,11 @@ def commit(store, *entries):
         lease = store.commit(lease, Changes(outbox=entry.pack()))
 
 
-def step_until(writer, done, seconds=120):
+def step_until(writer, done, seconds=120, despite=()):
     deadline = time.monotonic() + seconds
     while not done():
         assert time.monotonic() < deadline, "the writer did not get there"
-        if not writer.step():
-            time.sleep(0.005)
+        with suppress(despite):
+            if writer.step():
+                continue
+        time.sleep(0.005)

@@ -64,6 +64,7 @@ def test_our_bytes_are_the_ones_that_feast_writes(aspects, seed, below, id_):
     rows = (
         np.random.default_rng(seed).integers(0, below, (3, PROFILE.itemsize // 4), "i4").view(PROFILE)[:, 0]
     )
+    rows["reviews"] = np.maximum(rows["reviews"], 1)
     features = features_of(rows, aspects)
     for place, row in enumerate(layout.encode(features)):
         count, *means, mentions, opinions = (column[place].tolist() for column in features)
