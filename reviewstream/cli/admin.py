@@ -38,12 +38,20 @@ def backup(settings: "Settings", folder: Path) -> None:
 @click.command()
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--replace", is_flag=True, help="Drop the state that the store holds.")
+@click.option(
+    "--erasures-from",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A newer data folder, archive or backup, whose erasures must hold. Nearby ones are found unasked.",
+)
 @_with_deployment
-def restore(settings: "Settings", folder: Path, replace: bool) -> None:
+def restore(settings: "Settings", folder: Path, replace: bool, erasures_from: tuple[Path, ...]) -> None:
     """Fill a new data folder, the state and Feast from the backup in FOLDER."""
     from streams.admin.backup import restore
 
-    _report("Restored", restore(settings, folder, replace))
+    head, erased = restore(settings, folder, replace, erasures_from)
+    _report("Restored", head)
+    click.echo(f"Users who were found to be erased since the backup, and stay erased: {erased:,}.")
 
 
 @click.command()

@@ -2,9 +2,10 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import msgspec
@@ -19,11 +20,17 @@ from reviewcore.state.head import Checkpoint, Head
 from reviewcore.store import Store
 from reviewcore.system.files import written_whole
 from streams.admin.checks import backends, existing_archive, learner_runs, service_runs
+from streams.admin.later_erasures import LaterErasures
 from streams.admin.rebuild import clear, read_through, refill, without_learner
 
 FORMAT = 1
 MANIFEST = "backup.json"
 LEARNING_SECONDS = 300
+
+
+class Restored(NamedTuple):
+    head: Head
+    erased: int  # users whose erasure came after the backup
 
 
 def backup(settings: Settings, target: Path) -> Checkpoint:
@@ -45,17 +52,19 @@ def backup(settings: Settings, target: Path) -> Checkpoint:
     copy.purge()
     _copy_models(settings.data_dir, target)
     with written_whole(target / MANIFEST) as draft:
-        draft.write_bytes(msgspec.json.encode({"format": FORMAT, "created": time.time()}))
+        manifest = {"format": FORMAT, "created": time.time(), "data_dir": str(settings.data_dir.resolve())}
+        draft.write_bytes(msgspec.json.encode(manifest))
     return copy.checkpoint()
 
 
-def restore(settings: Settings, source: Path, replace: bool = False) -> Head:
+def restore(
+    settings: Settings, source: Path, replace: bool = False, erasures_from: Sequence[Path] = ()
+) -> Restored:
     """`replace` drops the state that the store holds. An archive with events is never replaced."""
     if not (source / MANIFEST).is_file():
         raise BadInput(f"{source} is not a finished backup: it has no {MANIFEST}")
-    check_format(
-        f"the backup in {source}", msgspec.json.decode((source / MANIFEST).read_bytes())["format"], FORMAT
-    )
+    manifest = msgspec.json.decode((source / MANIFEST).read_bytes())
+    check_format(f"the backup in {source}", manifest["format"], FORMAT)
     read_through(Archive(source))
     archive = Archive(settings.data_dir)
     if archive.checkpoint().sequence:
@@ -64,15 +73,30 @@ def restore(settings: Settings, source: Path, replace: bool = False) -> Head:
         if Head.read(store).checkpoint.sequence and not replace:
             raise BadInput("the store already holds a state: give --replace to drop it")
         with _without_writer(archive):
+            erasures = LaterErasures(settings, Archive(source))
+            for folder in erasures_from:
+                erasures.read_folder(folder)
+            erasures.read_related(_nearby(source, settings.data_dir, manifest.get("data_dir")))
+            erasures.read_log(log)
+            erasures.read_state(store)
+            # The copy has the erasures before anything that tells of them is dropped.
+            staging = settings.data_dir / ".restoring"
+            shutil.rmtree(staging, ignore_errors=True)
+            Archive(source).copy_to(staging)
+            erased = erasures.add_to(Archive(staging, aspects=settings.text.aspects))
             clear(settings, store)
             _copy_models(source, settings.data_dir)
-            staging = settings.data_dir / ".restoring"
-            for stale in (staging, archive.folder):
-                shutil.rmtree(stale, ignore_errors=True)
-            Archive(source).copy_to(staging)
+            shutil.rmtree(archive.folder, ignore_errors=True)
             Archive(staging).folder.rename(archive.folder)
             staging.rmdir()
-        return refill(settings, log, store)
+        return Restored(refill(settings, log, store), erased)
+
+
+def _nearby(source: Path, data_dir: Path, original: str | None) -> list[Path]:
+    """Where a newer archive is likely to be: other backups, the old data folder, or one moved aside."""
+    source, data_dir = source.resolve(), data_dir.resolve()
+    found = {path for parent in (source.parent, data_dir.parent, data_dir) for path in parent.glob("*/")}
+    return sorted((found | ({Path(original)} if original else set())) - {source, data_dir})
 
 
 @contextmanager
