@@ -99,7 +99,7 @@ class BadEvent(BadInput):
 def to_event(fields: Mapping[str, Any], now: float) -> Event:
     """Checks decoded JSON against the contract. `time` stays None where it was not given."""
     kind = fields.get("type")
-    time = _time(fields.get("time"), now)
+    time = to_time(fields.get("time"), now)
     if kind is None or kind == "review":
         return _review(fields, time)
     if kind == "item":
@@ -179,7 +179,7 @@ def _mended(text: str) -> str:
     return text
 
 
-def _time(value: object, now: float) -> float | None:
+def to_time(value: object, now: float) -> float | None:
     if value is None:
         return None
     if isinstance(value, str) and _QUOTED_NUMBER.fullmatch(value):
