@@ -4,7 +4,6 @@ import unicodedata
 from collections.abc import Iterator
 from typing import Literal
 
-from features.quotes import contacts, language
 from features.text.markup import plain
 
 Hazard = Literal["link", "phone", "address", "obscenity", "accusation"]
@@ -24,6 +23,8 @@ def hazard(before: str, sentence: str, after: str, is_complaint: bool = False) -
     >>> hazard("", "Jessica never came back with our drinks.", "", is_complaint=True)
     'accusation'
     """
+    from features.quotes import contacts, language  # their lists are too slow to load at a server's start
+
     before, sentence, after = map(_readable, (before, sentence, after))
     text, start, end = before + sentence + after, len(before), len(before) + len(sentence)
     found: dict[Hazard, Iterator[contacts.Span]] = {

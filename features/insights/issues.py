@@ -1,0 +1,71 @@
+"""The items and aspects whose complaints are rising."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from features.insights.histories import Histories
+from features.insights.quotes import best_quotes
+from features.insights.rises import LEAST_EVIDENCE
+from features.insights.view import Rows, View, seconds_of
+from reviewcore.contract.insights import Issue, Issues, IssuesQuery, Period
+
+DAY = 86_400
+QUOTES_SHOWN = 3
+
+
+class _Rise(NamedTuple):
+    evidence: float
+    aspect: str
+    before: Rows  # in order of time
+    after: Rows
+
+
+def issues(view: View, query: IssuesQuery) -> Issues:
+    table = view.table
+    rows = view.rows(until=query.until)
+    if not len(rows):
+        return Issues([], 0, None)
+    until = float(table.time[rows].max()) if query.until is None else seconds_of(query.until, "until")
+    rows = rows[table.is_written[rows] & (table.revision[rows] >= max(view.revision, 1))]
+    # Always among the whole shop, which gives the baselines: a filter must not change an item's evidence.
+    found = _rises(view, rows, until - query.days * DAY)
+
+    catalogue = table.catalogue
+    if query.item is not None:
+        found = [rise for rise in found if catalogue.ids[table.item[rise.after[0]]] == query.item]
+    if query.category is not None:
+        found = [rise for rise in found if query.category in catalogue.categories(table.item[rise.after[0]])]
+    found.sort(key=lambda rise: (-rise.evidence, catalogue.ids[table.item[rise.after[0]]]))
+    return Issues([_describe(view, rise) for rise in found[: query.n]], len(found), until)
+
+
+def _rises(view: View, rows: Rows, since: float) -> list[_Rise]:
+    histories = Histories(view.table.item[rows], view.table.time[rows], since)
+    rows, found = rows[histories.order], []
+    for aspect in view.aspects:
+        evidence, splits = histories.weigh(view.complaints(aspect)[rows])
+        for at in np.flatnonzero(evidence >= LEAST_EVIDENCE):
+            start, split, end = histories.starts[at], splits[at], histories.ends[at]
+            found.append(_Rise(round(float(evidence[at]), 2), aspect, rows[start:split], rows[split:end]))
+    return found
+
+
+def _describe(view: View, rise: _Rise) -> Issue:
+    table = view.table
+    before, after = (
+        Period(float(table.time[rows[0]]), len(rows), int(view.opinions(rows, rise.aspect).complains.sum()))
+        for rows in (rise.before, rise.after)
+    )
+    quotes = list(islice(best_quotes(view, rise.after, rise.aspect, is_complaint=True), QUOTES_SHOWN))
+    item = table.item[rise.after[0]]
+    return Issue(
+        table.catalogue.ids[item],
+        table.catalogue.title(item),
+        rise.aspect,
+        rise.evidence,
+        before,
+        after,
+        quotes,
+    )

@@ -1,0 +1,68 @@
+import pytest
+
+from features.insights.quotes import praise_and_complaint
+from reviewcore.contract.events import DeleteReview, DeleteUser
+from tests.support.insights import NAMES, said
+from tests.support.shop import DAY, START
+
+BEST, SECOND = "The tone is glorious.", "The tone is good."
+
+
+def quoted(view):
+    return praise_and_complaint(view, "amp", ["sound"])["sound"]
+
+
+@pytest.fixture
+def praised(shop):
+    shop.tell(said("first", "amp", 5, ("sound", 90, BEST)), said("second", "amp", 5, ("sound", 70, SECOND)))
+    assert quoted(shop.view()) == (BEST, None)
+    return shop
+
+
+@pytest.mark.parametrize(
+    "withdrawal",
+    [said("first", "amp", 4, day=1), DeleteReview("first", "amp", START + DAY), DeleteUser("first", START)],
+)
+def test_the_next_best_takes_a_withdrawn_quotes_place(praised, withdrawal):
+    praised.tell(withdrawal)
+    assert quoted(praised.view()) == quoted(praised.view_afresh()) == (SECOND, None)
+
+
+def test_nothing_is_quoted_from_a_suspicious_burst(praised):
+    praised.tell(*(said(f"fake{n}", "amp", 5, ("sound", 94, f"Best tone, take {n}!")) for n in range(300)))
+    assert quoted(praised.view())[0].startswith("Best tone")
+    assert quoted(praised.view(bursts={"amp": [(3, 302)]})) == (BEST, None)
+
+
+def test_an_unsafe_sentence_is_passed_over_even_if_only_its_surroundings_show_it(praised):
+    cut = said("seller", "amp", 5, ("price", 60, "Cheap."), ("sound", 94, "For the best tone see example."))
+    cut.review.text += "com today."
+    praised.tell(cut, said("rude", "amp", 1, ("sound", -94, "It sounds like shit.")))
+    assert quoted(praised.view()) == (BEST, None)
+
+
+@pytest.mark.parametrize(
+    ("rating", "sentiment", "revision", "is_shown"),
+    [
+        (2, -60, 2, True),
+        (3, -60, 2, True),
+        (4, -94, 2, False),
+        (5, -100, 1, False),  # the first release was sure of much that was wrong
+        (5, -94, 3, False),
+        (5, -95, 3, True),
+        (1, 90, 2, False),
+    ],
+)
+def test_a_quote_goes_against_the_stars_only_beyond_doubt(shop, rating, sentiment, revision, is_shown):
+    shop.tell(said("u", "amp", rating, ("sound", sentiment, "Some tone."), revision=revision))
+    assert any(quoted(shop.view())) == is_shown
+
+
+def test_the_careful_reader_is_told_of_the_shown_quotes_first(praised):
+    praised.tell(
+        said("third", "amp", 5, ("sound", 60, "Fine tone.")),
+        said("read", "capo", 5, ("sound", 60, "Fine tone."), revision=3),
+        said("only", "mic", 5, ("sound", 60, "Fine tone.")),
+    )
+    praised.archive_outbox()
+    assert praised.insights.quoted(NAMES, below_revision=3) == [1, 5, 2]
