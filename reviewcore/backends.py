@@ -42,8 +42,8 @@ def open_store(settings: Settings) -> Store:
     return RedisStore(settings.redis.get_secret_value(), settings.name)
 
 
-def open_log(settings: Settings) -> Log:
-    """Makes the topics that are missing."""
+def open_log(settings: Settings, connect: bool = True) -> Log:
+    """Makes the topics that are missing and checks the others, unless that is left to their first use."""
     if settings.kafka is None:
         from reviewcore.log.sqlite import SqliteLog
 
@@ -51,5 +51,6 @@ def open_log(settings: Settings) -> Log:
     from reviewcore.log.kafka import KafkaLog
 
     log = KafkaLog(settings)
-    log.make_topics()
+    if connect:
+        log.make_topics()
     return log

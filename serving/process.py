@@ -17,7 +17,7 @@ from reviewcore.store import Store
 from serving.endpoints import ENDPOINTS
 from serving.http.app import App
 from serving.http.protocol import BoundedProtocol
-from serving.http.tally import SharedCounts, Tally
+from serving.http.tally import Tally
 from serving.pages import load_pages
 from serving.preloading import keep_preloaded
 from serving.service import Service
@@ -30,13 +30,14 @@ KEEP_ALIVE_SECONDS = 75
 SWITCH_SECONDS = 0.0005
 
 
-def shared_counts(settings: Settings) -> SharedCounts:
-    return SharedCounts([(each.method, each.path) for each in ENDPOINTS], settings.server.workers)
-
-
 class Process:
-    def __init__(self, settings: Settings, log: Log, store: Store, counts: SharedCounts, number: int) -> None:
-        self._service = service = Service(settings, log, store, Tally(counts, number))
+    def __init__(
+        self, settings: Settings, log: Log, store: Store, counts: int, number: int, loading: int | None
+    ) -> None:
+        """`counts` is the descriptor of a file that all the server's processes share."""
+        routes = [(each.method, each.path) for each in ENDPOINTS]
+        tally = Tally(counts, routes, settings.server.workers, number)
+        self._service = service = Service(settings, log, store, tally, loading)
         service.warm_up()
         self._app = App(service, ENDPOINTS, load_pages(ENDPOINTS), service.gate, service.tally)
 

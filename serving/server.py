@@ -5,12 +5,17 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
+from tempfile import TemporaryFile
 
 from reviewcore.errors import ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.settings import Settings
+from reviewcore.settings.environment import environment_of
 from reviewcore.store import Store
 from reviewcore.system.access import Gate
+from reviewcore.system.processes import Child
+from reviewcore.system.supervisor import Supervisor
 
 
 def bind(settings: Settings) -> socket.socket:
@@ -39,25 +44,29 @@ def serve(
     stop: threading.Event,
     ready: Callable[[str], None],
     listener: socket.socket | None = None,
+    loading: int | None = None,
 ) -> None:
-    """Warms up, calls `ready` with the URL, and answers until `stop` is set. Signals are the caller's."""
+    """Warms up, calls `ready` with the URL, and answers until `stop` is set. Signals are the caller's.
+
+    `loading` is a pipe. While its other end is open, `/readyz` says that the workers are loading.
+    """
     with ExitStack() as opened:
         listener = opened.enter_context(listener or bind(settings))
 
-        from serving.children import Children
-        from serving.process import Process, shared_counts
+        from serving.process import Process
 
-        counts = shared_counts(settings)
-        # Warm first, so that the children find the compiled kernels on disk.
-        process = opened.enter_context(closing(Process(settings, log, store, counts, number=0)))
-        children = opened.enter_context(closing(Children(settings, listener, counts)))
-        children.start(stop)
-
-        def should_stop() -> bool:
-            if not stop.is_set():
-                children.replace_the_dead()
-            return stop.is_set()
-
-        if not stop.is_set():
-            ready(url_of(listener))
-            process.run(listener, should_stop)
+        counts = opened.enter_context(TemporaryFile()).fileno()
+        # Warm first, so that the siblings find the compiled kernels on disk.
+        process = opened.enter_context(closing(Process(settings, log, store, counts, 0, loading)))
+        descriptors = [each for each in (listener.fileno(), counts, loading) if each is not None]
+        spawn = partial(
+            Child, "serving.sibling", environment=environment_of(settings), descriptors=descriptors
+        )
+        supervisor = opened.enter_context(Supervisor(stop))
+        siblings = [
+            supervisor.keep_child(f"server {number}", partial(spawn, number, *descriptors))
+            for number in range(1, settings.server.workers)
+        ]
+        supervisor.wait_for(lambda: all(is_ready() for is_ready in siblings))
+        ready(url_of(listener))
+        process.run(listener, stop.is_set)

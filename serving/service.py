@@ -1,6 +1,7 @@
 """What the endpoints of one server process share: its models, and its ways to the back ends."""
 
 import asyncio
+import select
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,8 +38,11 @@ Arguments = TypeVarTuple("Arguments")
 class Service:
     """Scoring runs on the event loop. Each slower back end has its own threads, so none holds up another."""
 
-    def __init__(self, settings: Settings, log: Log, store: Store, tally: Tally) -> None:
+    def __init__(
+        self, settings: Settings, log: Log, store: Store, tally: Tally, loading: int | None = None
+    ) -> None:
         self.settings, self.log, self.store, self.tally = settings, log, store, tally
+        self._loading = loading
         self.started = time.time()
         self.gate = Gate(settings)
         self.archive = Archive(settings.data_dir)
@@ -61,6 +65,12 @@ class Service:
         self.recommender.warm_up()
         _warm_up_text(self.text.get())
         self._profiles.warm_up()
+
+    def workers_are_loading(self) -> bool:
+        """Those of the `up` that started this server. A closed pipe can be read."""
+        if self._loading is not None and select.select([self._loading], [], [], 0)[0]:
+            self._loading = None
+        return self._loading is not None
 
     async def profile(self, side: Side, name: str) -> Profile | None:
         """From Feast, which an erasure reaches a moment after the state."""

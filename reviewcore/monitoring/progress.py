@@ -115,7 +115,7 @@ class Beat(Struct):
     instance: str
     time: float = 0.0
     progressed: float = 0.0  # when it last did work, or found that there was none
-    ready: bool = False  # warmed up, and in its consumer group if it has one
+    ready: bool = False  # it has finished starting
     standby: bool = False  # has no partition
     problem: str = ""  # why it cannot work now
     events: int = 0
@@ -137,14 +137,14 @@ class Heartbeat:
         self._name = f"{_BEAT}{role}:{self.latest.instance}"
         self._tidied = 0.0
 
-    def beat(self, events: int = 0, *, problem: str = "", standby: bool = False) -> None:
+    def beat(self, events: int = 0, *, problem: str = "", standby: bool = False, ready: bool = True) -> None:
         """Reports progress, unless there is a problem."""
         latest, now = self.latest, time.time()
         changed = (latest.problem, latest.standby) != (problem, standby)
         latest.events += events
         latest.problem, latest.standby = problem, standby
         if not problem:
-            latest.progressed, latest.ready = now, True
+            latest.progressed, latest.ready = now, latest.ready or ready
         if changed or abs(now - latest.time) >= BEAT_SECONDS:
             latest.time = now
             with suppress(Unavailable):

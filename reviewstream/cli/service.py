@@ -14,7 +14,7 @@ from reviewstream.cli.options import with_settings
 
 if TYPE_CHECKING:
     from reviewcore.settings import Settings
-    from reviewstream.runtime.crew import Crew
+    from reviewcore.system.supervisor import Supervisor
 
 _FLAGS = ("data_dir", "host", "port", "kafka", "redis", "name")
 # The roles already run side by side, and on small batches these libraries' threads only spin.
@@ -28,21 +28,21 @@ def up(settings: "Settings") -> None:
 
     With --kafka and --redis each role is a process. Without them, all is in one, on the data folder.
     """
-    with _running("up") as (crew, cleanup):
-        _start_service(settings, crew, cleanup)
+    with _running("up") as (supervisor, cleanup):
+        _start_service(settings, supervisor, cleanup)
 
 
 @click.command()
 @with_settings("data_dir", "host", "port")
 def demo(settings: "Settings") -> None:
     """Run the service on generated reviews, in a temporary folder unless --data-dir is given."""
-    with _running("demo") as (crew, cleanup):
+    with _running("demo") as (supervisor, cleanup):
         given = click.get_current_context().params["data_dir"]
         scratch = partial(tempfile.TemporaryDirectory, prefix="reviewstream-", ignore_cleanup_errors=True)
         folder = given or Path(cleanup.enter_context(scratch()))
         # Generated reviews must never reach a real deployment that the environment happens to name.
         settings = settings.model_copy(update={"data_dir": folder, "kafka": None, "redis": None})
-        _start_service(settings, crew, cleanup, demo=True)
+        _start_service(settings, supervisor, cleanup, demo=True)
 
 
 @click.command()
@@ -53,46 +53,52 @@ def demo(settings: "Settings") -> None:
     type=click.IntRange(0, 65535),
     help="Port of a worker's /metrics, /healthz and /readyz.  [default: a free one]",
 )
-@click.option("--child", type=int, hidden=True, help="The descriptor of the supervisor's listening socket.")
-def run(settings: "Settings", role: str, metrics_port: int | None, child: int | None) -> None:
+@click.option("--child", is_flag=True, hidden=True, help="It is started by `up`.")
+@click.option("--fd", type=int, multiple=True, hidden=True, help="Its listening socket, then its pipe.")
+def run(settings: "Settings", role: str, metrics_port: int | None, child: bool, fd: tuple[int, ...]) -> None:
     """Run one role, on Kafka and Redis.
 
     Analysers and servers scale out. A second learner or writer stands by.
     """
-    with _running(role) as (crew, _):
+    with _running(role) as (supervisor, _):
         from reviewstream.runtime import alone
 
-        if child is not None:
-            alone.run_child(settings, role, child, crew)
+        if child:
+            alone.run_child(settings, role, fd, supervisor)
         elif role == "server":
             from serving.server import bind
 
-            alone.run_server(settings, bind(settings), crew, partial(_announce, "the server"))
+            listener = bind(settings)
+            alone.run_server(alone.connect(settings, supervisor), listener, partial(_announce, "the server"))
         else:
             if metrics_port is not None:
                 pipeline = settings.pipeline.model_copy(update={"metrics_port": metrics_port})
                 settings = settings.model_copy(update={"pipeline": pipeline})
-            alone.run_worker(settings, role, crew, partial(_announce, f"the {role}"))
+            alone.run_worker(settings, role, supervisor, partial(_announce, f"the {role}"))
 
 
 @contextmanager
-def _running(role: str) -> Iterator[tuple["Crew", ExitStack]]:
+def _running(role: str) -> Iterator[tuple["Supervisor", ExitStack]]:
     """The block starts threads. They run until a signal or a failure, and then the stack is unwound."""
     for name, value in _THREADS.items():
         os.environ.setdefault(name, value)
     from reviewcore.monitoring.logging import configure_logging
-    from reviewstream.runtime.crew import Crew, exit_now
+    from reviewcore.system.processes import exit_now
+    from reviewcore.system.supervisor import Supervisor
 
     configure_logging(role)
-    with ExitStack() as cleanup, Crew() as crew:
-        yield crew, cleanup
-        crew.wait_for_stop()
+    with ExitStack() as cleanup, Supervisor() as supervisor:
+        supervisor.stop_on_signals()
+        yield supervisor, cleanup
+        supervisor.wait_for_stop()
     exit_now()
 
 
-def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo: bool = False) -> None:
+def _start_service(
+    settings: "Settings", supervisor: "Supervisor", cleanup: ExitStack, demo: bool = False
+) -> None:
     from reviewcore.backends import holding_data_dir
-    from reviewstream.runtime.supervisor import supervise
+    from reviewstream.runtime.multiprocess import run_children
     from serving.server import bind
 
     embedded = settings.embedded
@@ -100,15 +106,15 @@ def _start_service(settings: "Settings", crew: "Crew", cleanup: ExitStack, demo:
     listener = bind(settings)
     cleanup.enter_context(holding_data_dir(settings))
     if not embedded:
-        supervise(settings, listener, crew, ready)
+        run_children(settings, listener, supervisor, ready)
         return
     from reviewstream.runtime.embedded import run_embedded
 
-    log = run_embedded(settings, listener, crew, ready)
+    log = run_embedded(settings, listener, supervisor, ready)
     if demo:
         from reviewstream.runtime.demo import feed_generated
 
-        crew.keep("demo", partial(feed_generated, log, crew.stop))
+        supervisor.keep_running("demo", partial(feed_generated, log, supervisor.stop))
 
 
 def _announce(what: str, url: str) -> None:

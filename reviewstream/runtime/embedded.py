@@ -1,5 +1,6 @@
 """The whole service as threads of one process, with its log and state in the data folder."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -12,10 +13,10 @@ from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store.sqlite import SqliteStore
-from reviewstream.runtime.crew import Crew
+from reviewcore.system.supervisor import Supervisor
 from reviewstream.runtime.first_start import compile_once
-from reviewstream.runtime.roles import WORKERS, Roles
-from serving.server import serve
+from reviewstream.runtime.roles import Roles
+from serving.server import serve, url_of
 from streams.admin.checks import backends
 from streams.workers.retention import enforce_retention
 
@@ -23,23 +24,29 @@ from streams.workers.retention import enforce_retention
 SWITCH_SECONDS = 0.0005
 
 
-def run_embedded(settings: Settings, listener: socket, crew: Crew, ready: Callable[[str], None]) -> SqliteLog:
+def run_embedded(
+    settings: Settings, listener: socket, supervisor: Supervisor, ready: Callable[[str], None]
+) -> SqliteLog:
     """Starts the server first: it answers from the store and takes events while the workers load."""
     sys.setswitchinterval(SWITCH_SECONDS)
     with backends(settings) as (_, stored):  # refuses the folder of a service on Kafka
         Head.read(stored)  # and a later release's state
-    compile_once()
+    compile_once(supervisor.wait_for)
     log, store = SqliteLog(settings.data_dir / LOG_FILE), SqliteStore(settings.data_dir / STORE_FILE)
     serving = threading.Event()
-
-    def announce(url: str) -> None:
-        ready(url)
-        serving.set()
-
-    crew.start("server", partial(serve, settings, log, store, crew.stop, announce, listener=listener))
-    crew.wait_for(serving)
-    roles = Roles(settings, log, store, crew)
-    for role in WORKERS:
-        roles.start(role)
-    crew.keep("retention", partial(enforce_retention, log, store, Archive(settings.data_dir), crew.stop))
+    loading, loaded = os.pipe()  # the server is not ready until this is closed
+    supervisor.start(
+        "server",
+        partial(serve, settings, log, store, supervisor.stop, lambda _: serving.set(), listener, loading),
+    )
+    supervisor.wait_for(serving.is_set)
+    roles = Roles(settings, log, store, supervisor)
+    _, learner, _ = map(roles.start, ("analyser", "learner", "writer"))
+    roles.wait_until_ready(learner)
+    os.close(loaded)
+    ready(url_of(listener))
+    roles.start("trainer")
+    supervisor.keep_running(
+        "retention", partial(enforce_retention, log, store, Archive(settings.data_dir), supervisor.stop)
+    )
     return log

@@ -1,28 +1,32 @@
 """Compiles the kernels after an install, on two cores, so that "ready" means ready to learn."""
 
-import subprocess
+import os
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from reviewcore.system.compiled import is_cached
+from reviewcore.system.processes import Child, exit_with_parent
 
 
-def compile_once() -> None:
-    """A part that fails here is compiled, or reports its failure, where it is first used."""
+def compile_once(wait_for: Callable[[Callable[[], bool]], None] | None = None) -> None:
+    """A part that fails here is compiled, or reports its failure, where it is first used.
+
+    `wait_for` is a supervisor's, which a signal interrupts.
+    """
     from trainers.online.kernel import learn
 
     if is_cached(learn):
         return
     print("Compiling for this machine. That is done once, and takes about half a minute.", file=sys.stderr)
     with ExitStack() as stack:
-        children = []
-        for part in _PARTS:
-            # -P keeps the working folder, which may hold a user's own features.py, off the import path.
-            child = subprocess.Popen([sys.executable, "-P", "-m", __name__, part], stderr=subprocess.DEVNULL)
-            children.append(stack.enter_context(child))
-            stack.callback(child.kill)
+        children = [Child(__name__, part) for part in _PARTS]
+        for child in children:
+            stack.callback(child.end)
+        if wait_for:
+            wait_for(lambda: all(child.poll() is not None for child in children))
         for child in children:
             child.wait()
 
@@ -49,4 +53,6 @@ def _text_and_answers() -> None:
 _PARTS = {"learning": _learning, "answers": _text_and_answers}
 
 if __name__ == "__main__":
+    exit_with_parent()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
     _PARTS[sys.argv[1]]()

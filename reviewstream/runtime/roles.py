@@ -12,7 +12,7 @@ from reviewcore.log.sqlite import SqliteLog
 from reviewcore.monitoring.progress import BEAT_SECONDS, Heartbeat
 from reviewcore.settings import Settings
 from reviewcore.store import Store
-from reviewstream.runtime.crew import Crew
+from reviewcore.system.supervisor import Supervisor
 from streams.workers import Worker, keep_working
 from streams.workers.consumer import Consumer, EmbeddedConsumer
 from streams.workers.fetch_buffer import FetchBuffer
@@ -26,18 +26,24 @@ class Roles:
     settings: Settings
     log: Log
     store: Store
-    crew: Crew
+    supervisor: Supervisor
 
     def start(self, role: str) -> Heartbeat:
         """Returns once the role has loaded, so that no two import at the same time."""
         heartbeat, loaded = Heartbeat(self.store, role), threading.Event()
         if role == "trainer":
-            self.crew.keep(role, partial(self._train, heartbeat, loaded))
+            self.supervisor.keep_running(role, partial(self._train, heartbeat, loaded))
         else:
-            self.crew.keep(role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded))
-        self.crew.wait_for(loaded)
+            self.supervisor.keep_running(
+                role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded)
+            )
+        self.supervisor.wait_for(loaded.is_set)
         gc.freeze()  # or each full collection would pause the workers to walk through the libraries
         return heartbeat
+
+    def wait_until_ready(self, heartbeat: Heartbeat) -> None:
+        """Or until the worker is blocked, which the status then explains."""
+        self.supervisor.wait_for(lambda: heartbeat.latest.ready or bool(heartbeat.latest.problem))
 
     def _maker(self, role: str, heartbeat: Heartbeat) -> Callable[[ExitStack], Worker]:
         settings, log, store = self.settings, self.log, self.store
@@ -61,7 +67,9 @@ class Roles:
         from streams.workers.agent import run_agent
 
         buffer = FetchBuffer(self.log, _TOPICS[role])
-        self.crew.keep(role, partial(run_agent, self.settings, role, buffer, self.crew.stop))
+        self.supervisor.keep_running(
+            role, partial(run_agent, self.settings, role, buffer, self.supervisor.stop)
+        )
         return buffer
 
     def _work(
@@ -70,7 +78,7 @@ class Roles:
         with ExitStack() as stack:
             worker = make(stack)
             loaded.set()
-            keep_working(worker, heartbeat, self.crew.stop)
+            keep_working(worker, heartbeat, self.supervisor.stop)
         heartbeat.close()
 
     def _train(self, heartbeat: Heartbeat, loaded: threading.Event) -> None:
@@ -88,7 +96,7 @@ class Roles:
         beating.start()
         loaded.set()
         try:
-            run_trainer(self.settings, self.log, self.store, self.crew.stop)
+            run_trainer(self.settings, self.log, self.store, self.supervisor.stop)
         finally:
             ended.set()
             beating.join()

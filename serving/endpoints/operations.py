@@ -72,12 +72,15 @@ async def liveness(service: Service) -> Health:
     return Health()
 
 
-@endpoint("GET", "/readyz", Level.PUBLIC, statuses={503: "The store does not answer."})
+@endpoint("GET", "/readyz", Level.PUBLIC, statuses={503: "The store does not answer, or `up` is loading."})
 async def readiness(service: Service) -> Health:
     """Say whether this server can answer queries
 
-    It makes a real prediction. It stays ready while Kafka is down, because reads go on.
+    It makes a real prediction. It stays ready while Kafka is down, because reads go on. Under `up`, it is
+    not ready until the workers have loaded.
     """
+    if service.workers_are_loading():
+        raise Refusal(503, "the workers are loading")
     try:
         await service.predictions.submit(("probe", "probe"))
     except Unavailable:

@@ -2,9 +2,10 @@
 
 import bisect
 import itertools
-import multiprocessing
+import math
+import mmap
+import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
@@ -20,25 +21,17 @@ _SECONDS = _FIRST_BUCKET + len(BOUNDS) + 1
 _COLUMNS = _SECONDS + 1
 
 
-@dataclass
-class SharedCounts:
-    """A table for each process, with a row for each route. A child process gets it as an argument."""
-
-    routes: Sequence[Route]
-    processes: int
-
-    def __post_init__(self) -> None:
-        self.routes = [*self.routes, OTHER]
-        self.cells = multiprocessing.RawArray("d", self.processes * len(self.routes) * _COLUMNS)
-
-
 class Tally:
-    """One process's view. It writes only its own table, so no lock is needed."""
+    """A file has a table for each process, with a row for each route. Each writes only its own."""
 
-    def __init__(self, shared: SharedCounts, process: int) -> None:
-        self._routes = shared.routes
+    def __init__(self, descriptor: int, routes: Sequence[Route], processes: int, process: int) -> None:
+        self._routes = [*routes, OTHER]
         self.answered = 0  # by this process
-        self._tables = np.frombuffer(shared.cells).reshape(shared.processes, len(shared.routes), _COLUMNS)
+        shape = processes, len(self._routes), _COLUMNS
+        size = math.prod(shape) * np.dtype(float).itemsize
+        if not os.fstat(descriptor).st_size:
+            os.write(descriptor, bytes(size))  # not a hole, which a full disk could not fill later
+        self._tables = np.frombuffer(mmap.mmap(descriptor, size)).reshape(shape)
         self._rows = {route: row.data for route, row in zip(self._routes, self._tables[process], strict=True)}
 
     def add(self, route: Route, status: int, seconds: float) -> None:

@@ -20,6 +20,10 @@ class Worker(Protocol):
     def standby(self) -> bool:
         """Whether another worker has the work."""
 
+    @property
+    def ready(self) -> bool:
+        """Whether it has finished starting: joined its group, recovered the state, registered with Feast."""
+
     def step(self) -> int:
         """Does what has arrived, or else waits a moment for it. Gives the number of events handled."""
 
@@ -38,4 +42,4 @@ def keep_working(worker: Worker, heartbeat: Heartbeat, stop: threading.Event) ->
         else:
             if heartbeat.latest.problem:
                 _log.info("working again", role=role)
-            heartbeat.beat(events, standby=worker.standby)
+            heartbeat.beat(events, standby=worker.standby, ready=worker.ready)

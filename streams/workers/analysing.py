@@ -76,6 +76,10 @@ class Analysing:
     def standby(self) -> bool:
         return not self._assigned
 
+    @property
+    def ready(self) -> bool:
+        return self._consumer.joined
+
     def step(self) -> int:
         self._consumer.check()
         assigned = self._consumer.assigned()

@@ -9,6 +9,8 @@ READ_MESSAGES = 4000
 
 
 class Consumer(Protocol):
+    joined: bool  # its group has accepted it at least once
+
     def check(self) -> None:
         """Raises Unavailable while the worker cannot be a member of its consumer group."""
 
@@ -29,6 +31,8 @@ class Consumer(Protocol):
 
 
 class EmbeddedConsumer:
+    joined = True
+
     def __init__(self, log: SqliteLog, topic: Topic) -> None:
         self._log = log
         self._topic = topic

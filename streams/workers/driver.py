@@ -68,6 +68,10 @@ class ConsumerThread(faust_aiokafka.AIOKafkaConsumerThread):
         await super().on_thread_started()
         self.add_future(self._watch_membership())
 
+    async def on_thread_stop(self) -> None:
+        with suppress(asyncio.CancelledError):  # aiokafka lets this out if it stops while the broker is down
+            await super().on_thread_stop()
+
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
         return await self.call_thread(self._fetch, timeout)
 

@@ -60,7 +60,7 @@ class _Queue:
 class FetchBuffer:
     def __init__(self, log: Log, topic: Topic) -> None:
         self.topic: Topic = topic
-        self.answered = threading.Event()  # the group has accepted or refused this worker
+        self.joined = False
         self.batch_seconds = 0.0  # a moving average, from a fetch until the worker waits again
         self._log = log
         self._lock = threading.Lock()
@@ -77,7 +77,6 @@ class FetchBuffer:
 
     def check(self) -> None:
         if (since := self._joining_since) is not None and time.monotonic() - since > JOIN_SECONDS:
-            self.answered.set()
             raise Unavailable(self._problem or "its consumer group does not answer")
         if self._problem:
             raise Unavailable(self._problem)
@@ -121,9 +120,8 @@ class FetchBuffer:
 
     def assign(self, partitions: Iterable[int]) -> None:
         self._set_partitions(partitions)
-        self._joining_since, self._problem = None, ""
+        self.joined, self._joining_since, self._problem = True, None, ""
         self.confirm(time.monotonic())
-        self.answered.set()
 
     def revoke(self) -> None:
         self._set_partitions(())
@@ -133,7 +131,6 @@ class FetchBuffer:
         """The problem stands until the group next assigns partitions."""
         self._problem = problem
         self.revoke()
-        self.answered.set()
 
     def confirm(self, moment: float) -> None:
         self._confirmed = moment

@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from functools import partial
 from itertools import groupby
 
 import msgspec
@@ -49,6 +50,10 @@ class Learning:
     def standby(self) -> bool:
         return not self._consumer.assigned()
 
+    @property
+    def ready(self) -> bool:
+        return self._consumer.joined and (self.standby or self._stale_since is None)
+
     def step(self) -> int:
         self._consumer.check()
         try:
@@ -75,7 +80,7 @@ class Learning:
         self._stale_since = time.monotonic()
         drop_partial_state(self._store, self._settings)
         self._learner.claim()
-        recover(self._learner, self._store, self._settings, self._heartbeat.beat)
+        recover(self._learner, self._store, self._settings, partial(self._heartbeat.beat, ready=False))
         checkpoint = self._learner.head.checkpoint
         self._go_to(checkpoint.log, checkpoint.offset, checkpoint.last_analysed)
         self._unwritten = deque([max(0, checkpoint.sequence - Written.read(self._store).archived)])

@@ -19,6 +19,10 @@ class Writing:
     def standby(self) -> bool:
         return self._writer.standby
 
+    @property
+    def ready(self) -> bool:
+        return self._writer.registered
+
     def step(self) -> int:
         before = self._writer.events
         worked = self._writer.step()

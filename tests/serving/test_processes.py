@@ -33,7 +33,7 @@ def test_counts_cover_every_process_and_outlive_one_and_none_outlives_the_first(
         ask_with_paused(first, service.url, 4)
 
         second.kill()
-        wait_until(lambda: service.logged("a server process ended and is started again"))
+        wait_until(lambda: service.logged("failed; starting again"))
         (third,) = wait_until(lambda: server_children(service))
         ask_with_paused(first, service.url, 5)
         metrics = scrape(service.http)

@@ -37,7 +37,7 @@ def agent(kafka, deployment, monkeypatch):
         buffer = FetchBuffer(NothingToRead(), "reviews")
         threads.append(threading.Thread(target=run_agent, args=[settings, "analyser", buffer, stop]))
         threads[-1].start()
-        assert buffer.answered.wait(120)
+        wait_until(lambda: buffer.joined or problem_of(buffer), "the group's answer")
         return buffer
 
     with closing(open_log(Settings(kafka=kafka, name=deployment, pipeline={"partitions": 1}))) as log:
@@ -45,6 +45,14 @@ def agent(kafka, deployment, monkeypatch):
         stop.set()
         for thread in threads:
             thread.join()
+
+
+def problem_of(buffer):
+    try:
+        buffer.check()
+    except Unavailable as error:
+        return str(error)
+    return ""
 
 
 def polled(buffer, offset):
@@ -108,8 +116,7 @@ def test_a_session_that_the_broker_refuses_is_named_and_leaks_no_thread(agent, m
     monkeypatch.setattr("streams.workers.agent.REJOIN_SECONDS", 0)
     start, _ = agent
     buffer, failures = start(session_seconds=100_000), []
-    with pytest.raises(Unavailable, match=r"pipeline\.session_seconds is not between"):
-        buffer.check()
+    assert "pipeline.session_seconds is not between" in problem_of(buffer)
     buffer.fail = lambda _: failures.append(threading.active_count())
     wait_until(lambda: len(failures) >= 2, "two more attempts")
     assert failures[1] <= failures[0]

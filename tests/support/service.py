@@ -21,7 +21,7 @@ import psutil
 
 from reviewcore.backends import open_log, open_store
 from reviewcore.settings import DEFAULT_NAME, PREFIX, Settings
-from reviewstream.runtime.supervisor import environment_of
+from reviewcore.settings.environment import environment_of
 
 COMMAND = [sys.executable, "-m", "reviewstream"]
 PATIENCE_SECONDS = 180
@@ -34,6 +34,12 @@ def wait_until(condition, what="the condition", seconds=PATIENCE_SECONDS):
         assert time.monotonic() < deadline, f"timed out waiting for {what}"
         time.sleep(0.05)
     return value
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
 
 
 def state_of(store):

@@ -9,6 +9,7 @@ import zipfile
 from collections import Counter
 from contextlib import closing
 
+import httpx
 import polars as pl
 import psutil
 import pytest
@@ -31,11 +32,21 @@ print(json.dumps(dict(zip(users, found.to_dict()["user_reviews"]))))
 
 
 @pytest.fixture(scope="module")
-def shop(tmp_path_factory, kafka, redis_url):
+def shop(tmp_path_factory, kafka, redis_url, free_port):
     folder = tmp_path_factory.mktemp("shop")
     (folder / "features.py").write_text("raise SystemExit('the features.py of the user was imported')")
     with Deployment(folder, kafka, redis_url, f"test_{uuid.uuid4().hex[:12]}") as shop:
-        shop.service = shop.up()
+        shop.service = shop.start("up", "--port", port := free_port())
+        learner = wait_until(lambda: len(shop.service.logged("started")) == 5) and shop.service.child(
+            "learner"
+        )
+        learner.suspend()
+        shop.while_loading = [
+            httpx.get(f"http://127.0.0.1:{port}/{probe}", timeout=180, trust_env=False)
+            for probe in ("healthz", "readyz")
+        ]
+        learner.resume()
+        shop.service.ready()
         yield shop
 
 
@@ -97,6 +108,11 @@ def test_compressed_single_events_are_learned(shop, added, codec):
     values = [json.dumps(review(f"{codec}{number}", text="Warm tone. " * 9)).encode() for number in range(50)]
     produce_outside(shop, values, compression_type=codec)
     assert added()["reviews"] == 50
+
+
+def test_up_is_ready_only_once_its_workers_have_loaded(shop):
+    assert [answer.status_code for answer in shop.while_loading] == [200, 503]
+    assert shop.service.http.get("/readyz").status_code == 200
 
 
 def test_only_committed_transactions_are_learned(shop, added):

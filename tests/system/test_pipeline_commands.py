@@ -4,11 +4,12 @@ import signal
 import socket
 
 import msgspec
+import psutil
 import pytest
 
 from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Head
 from reviewcore.store import Changes
-from tests.support.service import Deployment, wait_until
+from tests.support.service import Deployment, is_alive, wait_until
 
 
 @pytest.fixture
@@ -75,6 +76,17 @@ def test_up_holds_its_folder_and_keeps_no_erased_words_in_it(shop):
     assert service.settle() == {"reviews": 0, "users": 0, "items": 0, "rejected": 1, "pending": 0}
     wait_until(lambda: not files_with_the_words(), "the words to leave the files", seconds=60)
     assert "quokka" not in service.output
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_up_ends_with_its_compilers_while_it_compiles(shop, tmp_path, number):
+    shop.environment["NUMBA_CACHE_DIR"] = str(tmp_path / "empty")
+    service = shop.start("up")
+    compilers = wait_until(lambda: len(found := psutil.Process(service.pid).children()) > 1 and found)
+    assert service.stop(number) == (0 if number == signal.SIGTERM else -number)
+    wait_until(lambda: not any(map(is_alive, compilers)), "the compilers to end")
+    assert not list((tmp_path / "empty").rglob("kernel.learn*.nbc"))
+    assert "is ready" not in service.output
 
 
 def test_the_demo_says_that_it_is_generated_and_leaves_nothing(shop, tmp_path):

@@ -1,8 +1,6 @@
 """A child process for Torch's work, so that the service never imports it and outlives its failures."""
 
 import importlib.util
-import subprocess
-import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -15,6 +13,7 @@ from msgspec import Struct
 from reviewcore.errors import ReviewstreamError
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
+from reviewcore.system.processes import Child
 
 _SHARED_SETTINGS = {"data_dir", "learning", "text", "towers"}  # none of them is a secret
 _LENGTH_BYTES = 8
@@ -61,7 +60,7 @@ class TorchProcess:
         # The budget bounds the steps of descent. Beyond this, the job is stuck.
         self._most_seconds = 2 * settings.learning.training_seconds + 120
         self._waiter = ThreadPoolExecutor(1)
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Child | None = None
         self._reply: Future[bytes] | None = None
         self._began = 0.0
 
@@ -71,11 +70,7 @@ class TorchProcess:
 
     def ask(self, train: str | None = None, encode: Head | None = None) -> None:
         if self._process is None:
-            # -P keeps the working folder, which may hold a user's own features.py, off the import path.
-            command = [sys.executable, "-P", "-m", "trainers.jobs.torch_main"]
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, process_group=0
-            )
+            self._process = Child("trainers.jobs.torch_main")
         self._began = time.monotonic()
         self._reply = self._waiter.submit(_exchange, self._process, Request(self._settings, train, encode))
 
@@ -95,8 +90,7 @@ class TorchProcess:
 
     def end(self) -> None:
         if self._process is not None:
-            self._process.kill()
-            self._process.wait()
+            self._process.end()
         self._process = self._reply = None
 
     def _check_budget(self, pid: int) -> None:
@@ -107,7 +101,7 @@ class TorchProcess:
                 raise JobFailed("it took more than learning.training_megabytes")
 
 
-def _exchange(process: subprocess.Popen[bytes], request: Request) -> bytes:
+def _exchange(process: Child, request: Request) -> bytes:
     assert process.stdin
     assert process.stdout
     write_frame(process.stdin, request)

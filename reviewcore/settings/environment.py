@@ -1,0 +1,19 @@
+"""Settings for a child process. They travel in the environment, since anyone can read a command line."""
+
+import json
+import os
+
+from pydantic import SecretStr
+
+from reviewcore.settings import PREFIX, Settings
+
+
+def environment_of(settings: Settings) -> dict[str, str]:
+    def plain(value: object) -> str:
+        return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
+
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(PREFIX)}
+    for name, value in settings.model_dump(exclude_none=True).items():
+        text = json.dumps(value, default=plain) if isinstance(value, dict) else plain(value)
+        environment[PREFIX + name.upper()] = text
+    return environment
