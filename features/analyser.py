@@ -1,10 +1,10 @@
 """Turns events into the facts that the learner reads."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
-from features.text.model import TextModel
 from reviewcore.contract.events import DeleteReview, DeleteUser, Directive, Event, Item, Review, Seen
 from reviewcore.formats.facts import FACT, Kind, Records, id_key
 
@@ -18,7 +18,13 @@ _KINDS = {
 }
 
 
-def facts_of(events: Sequence[Event], text: TextModel) -> Records:
+class Reader(Protocol):
+    """A `TextModel`, which is the compiled reader, or a `CarefulReader`."""
+
+    def analyse(self, documents: Sequence[str]) -> Records: ...
+
+
+def facts_of(events: Sequence[Event], text: Reader) -> Records:
     """Every event must have its time. The caller fills in `offset`, `index` and `logged`."""
     facts = np.zeros(len(events), FACT)
     documents = [_document(event) for event in events]

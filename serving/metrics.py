@@ -135,6 +135,10 @@ def _models(status: Status) -> Iterator[Metric]:
     ):
         yield _family(name, meaning, values, "model")
     yield _family("text_version", "The text model that this server uses.", status.text_version)
+    reading = status.reading
+    backlogs = {"careful": reading.careful_backlog, "compiled": reading.compiled_backlog}
+    yield _family("reading_backlog", "Reviews that a reader has yet to read again.", backlogs, "reader")
+    yield _family("careful_reader_failing", "Whether its models cannot be had.", reading.problem is not None)
     in_use = {(t.kind, t.state): t.version for t in status.towers if t.state in ("active", "shadow")}
     yield _family("tower_version", "The version that serves, or is on trial.", in_use, "model", "state")
 

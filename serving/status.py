@@ -9,6 +9,7 @@ from reviewcore.formats.facts import Records
 from reviewcore.monitoring import accuracy, progress
 from reviewcore.monitoring.accuracy import Errors, Traffic
 from reviewcore.monitoring.progress import Beat
+from reviewcore.monitoring.reading import ReadingReport
 from reviewcore.monitoring.training import ModelReport, TrainerReport
 from reviewcore.state.head import Head, TowerStatus
 from reviewcore.store import Store
@@ -45,6 +46,7 @@ class Status(Struct):
     text_version: int  # the one that this server uses
     towers: list[TowerStatus]
     training: dict[str, ModelReport]
+    reading: ReadingReport
     workers: list[Beat]
     visible_bounds: tuple[float, ...]  # the seconds up to which each of a worker's `visible_counts` goes
     stalled: list[str]  # roles
@@ -78,6 +80,7 @@ def read_status(store: Store, text_version: int, with_history: bool) -> Status:
         text_version,
         head.towers,
         TrainerReport.read(store).models,
+        ReadingReport.read(store),
         beats,
         progress.VISIBLE_BUCKETS,
         stalled_roles(beats),

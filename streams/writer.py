@@ -13,6 +13,7 @@ import numpy as np
 from features.feast.layout import SIDES
 from features.feast.online import open_online, publish
 from features.feast.repo import Registration
+from features.text.stored import AspectCount
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import Segments
 from reviewcore.errors import Unavailable
@@ -20,6 +21,7 @@ from reviewcore.formats.facts import PROFILE
 from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log
 from reviewcore.monitoring.progress import Written
+from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
@@ -56,6 +58,7 @@ class Writer:
         self._archive = Archive(settings.data_dir, aspects=settings.text.aspects)
         self._archive.checkpoint()  # refuses a later release's data before anything is touched
         self._online = open_online(settings)
+        self._aspect_count = AspectCount(Registry(settings.data_dir))
         self._archiver = Archiver(settings, self._archive, log, store, self._online)
         self._thread = ThreadPoolExecutor(1, "archiver")
         self._registration: Registration | None = None
@@ -130,11 +133,13 @@ class Writer:
         return True
 
     def _put(self, entries: Sequence[Outgoing]) -> None:
+        # An admin may add aspects beyond the setting. Their mentions come only after the model that has them.
+        self._archive.aspects = max(self._settings.text.aspects, self._aspect_count())
         for side in SIDES:
             parts = [entry.users if side == "user" else entry.items for entry in entries]
             ids = [id_ for part in parts for id_ in part.ids]
             profiles = np.frombuffer(b"".join(part.rows for part in parts), PROFILE)
-            publish(self._online, side, ids, profiles, self._settings.text.aspects)
+            publish(self._online, side, ids, profiles, self._archive.aspects)
 
     def _start_job(self) -> None:
         now = time.monotonic()

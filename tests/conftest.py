@@ -6,6 +6,9 @@ from hypothesis import settings
 
 pytest_plugins = ["tests.support.services"]
 
+# Only the tests of the careful reader load the pretrained models, and they ask for it.
+os.environ["REVIEWSTREAM_TEXT__CAREFUL"] = "false"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

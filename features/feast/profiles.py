@@ -18,7 +18,7 @@ class ProfileReader:
         self._online.get("item", "")
 
     def read(self, side: Side, id_: str, aspect_names: Sequence[str]) -> Profile | None:
-        """Gives the aspects that were mentioned, in the order of `aspect_names`."""
+        """Gives the aspects that were mentioned, in the order of `aspect_names`; an empty name hides one."""
         row = self._online.get(side, id_)
         if row is None:
             return None
@@ -26,7 +26,7 @@ class ProfileReader:
         aspects = [
             AspectOpinion(name, count, round(opinion, 4))
             for name, count, opinion in zip(aspect_names, mentions, opinions, strict=False)
-            if count
+            if count and name
         ]
         return Profile(reviews, mean_rating, sentiment, aspects)
 

@@ -10,6 +10,7 @@ Codes = NDArray[np.uint32]  # characters and hashes
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
 Flags = NDArray[np.uint8]
+Roles = NDArray[np.uint32]  # the bits that `lexicon` defines
 Labels = NDArray[np.int8]  # aspects; -1 for none
 Places = NDArray[np.intp]  # as NumPy's searches give them
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import accuracy_score, precision_recall_fscore_support
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, precision_recall_fscore_support
 from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
@@ -17,7 +17,7 @@ from features.text.polarity import PolarityModel
 from reviewcore.contract.events import Event, Review
 from reviewcore.errors import BadInput
 
-MEASURES = ("accuracy", "precision", "recall", "f1")
+MEASURES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1")
 TEST_SHARE = 0.3
 FEWEST_OF_A_CLASS = 5
 
@@ -63,4 +63,4 @@ def _scores(documents: list[str], signs: NDArray[np.int64], seed: int) -> Iterat
         except ValueError as error:
             raise BadInput(f"the texts cannot be learned from: {error}") from None
         rest = precision_recall_fscore_support(truth, answers, average="binary", zero_division=0)[:3]
-        yield [accuracy_score(truth, answers), *rest]
+        yield [accuracy_score(truth, answers), balanced_accuracy_score(truth, answers), *rest]

@@ -1,9 +1,9 @@
-"""The text model: what each sentence of a review is about, and how its writer feels."""
+"""The text model, which is the compiled reader: the aspects and the sentiment of each clause of a review."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
@@ -11,38 +11,40 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from features.text import storage
+from features.text.answers import DIGITS, sentences_of
 from features.text.arrays import Floats, Indices
-from features.text.aspects import Topics
-from features.text.feelings import FeelingModel, feelings, totals
-from features.text.fitting import fit_topics
+from features.text.aspects.definitions import Definitions
+from features.text.aspects.model import AspectModel, fit_aspects
 from features.text.keywords import Frequencies
+from features.text.lda.fitting import fit_topics
+from features.text.lda.topics import Topics
 from features.text.lexicon import Lexicon, load_lexicon
-from features.text.markup import plain
 from features.text.mentions import add_aspects
+from features.text.reading import Parsed, Reading, Refinement, read
+from features.text.sentiment import SentimentModel, sentiments, totals
 from features.text.stars import StarModel
+from features.text.stored import KIND as KIND
 from features.text.terms import terms_of
 from features.text.tokens import scans
-from reviewcore.contract.answers import Aspect, Sentence, TextAnalysis
+from reviewcore.contract.answers import Aspect, TextAnalysis
 from reviewcore.contract.events import Event, Review
-from reviewcore.errors import BadInput, NewerFormat, check_format
+from reviewcore.errors import BadInput, NewerFormat
 from reviewcore.formats.facts import ANALYSIS, Records
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings.text import TextSettings
 
-KIND = "text"
-FORMAT = 1
 FIRST_FIT = 250  # the fewest reviews with text that are worth fitting aspects on
 ASPECT_SAMPLE = 5_000  # the most that a fit reads
 SHUFFLE_WINDOW = 50_000
 LONG_TEXT = 60  # words
-DIGITS = 4  # in answers
 
 SENTENCE = np.dtype(
     [
         ("document", "<i4"),
         ("start", "<i4"),  # characters into the document
         ("end", "<i4"),
-        ("aspect", "i1"),  # -1 where there is none
+        ("aspect", "i1"),  # its LDA topic; -1 where there is none
         ("sentiment", "<f4"),  # -1 to 1
         ("intensity", "<f4"),  # the sum of the lexicon's scores alone
     ]
@@ -63,14 +65,21 @@ def next_aspect_refresh(reviews_so_far: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class TextModel:
-    """Immutable and safe to share between threads: the methods that learn give a new model."""
+    """Immutable and safe to share between threads: the methods that learn give a new model.
+
+    >>> model = TextModel.initial(TextSettings())
+    >>> (sentence,) = model.describe("Great price, terrible battery life.").sentences
+    >>> [(opinion.aspect, opinion.sentiment > 0) for opinion in sentence.opinions]
+    [('price', True), ('battery', False)]
+    """
 
     settings: TextSettings
     lexicon: Lexicon
     stars: StarModel
-    feelings: FeelingModel
+    sentiment: SentimentModel
     frequencies: Frequencies
-    topics: Topics | None = None
+    aspect_model: AspectModel | None = None
+    topics: Topics | None = None  # for ADLRP
     learned_from: int = 0  # reviews given to `learn_sentiment`
     version: int = 0  # in the registry; 0 if it was not loaded from one
 
@@ -81,13 +90,21 @@ class TextModel:
             settings,
             load_lexicon(settings.sentiwordnet),
             StarModel.initial(),
-            FeelingModel.initial(),
+            SentimentModel.initial(),
             Frequencies.initial(),
         )
 
     @classmethod
     def learned(cls, settings: TextSettings, batches: Iterable[list[Event]]) -> Self:
-        """Learns sentiment and aspects from a stream of events, in bounded memory."""
+        """Learns sentiment, aspects and topics from a stream of events, in bounded memory."""
+        model, sample = cls.learned_sentiment(settings, batches)
+        return model.refit_aspects(sample).refit_topics(sample)
+
+    @classmethod
+    def learned_sentiment(
+        cls, settings: TextSettings, batches: Iterable[list[Event]]
+    ) -> tuple[Self, list[str]]:
+        """Also gives an even sample of the texts."""
         model, random = cls.initial(settings), np.random.default_rng(0)
         sample: list[str] = []
         reviews = (event for batch in batches for event in batch if isinstance(event, Review) and event.words)
@@ -99,61 +116,84 @@ class TextModel:
             fresh = round(ASPECT_SAMPLE * len(window) / model.learned_from)
             sample = [sample[at] for at in random.permutation(len(sample))[: ASPECT_SAMPLE - fresh]]
             sample += documents[:fresh]
-        return model.refit_aspects(sample)
+        return model, sample
 
     @property
     def aspects(self) -> list[Aspect]:
-        return self.topics.aspects if self.topics else []
+        """By their place in the stored sums, so with those that are hidden or merged."""
+        return self.aspect_model.listed if self.aspect_model else []
 
-    def analyse(self, documents: Sequence[str]) -> Records:
+    @property
+    def aspect_names(self) -> list[str]:
+        """By place; empty for an aspect that is hidden or merged into another."""
+        return self.aspect_model.names if self.aspect_model else []
+
+    @property
+    def revision(self) -> int:
+        """Of the analyses that it makes."""
+        return self.aspect_model.revision if self.aspect_model else 0
+
+    def analyse(self, documents: Sequence[str], refine: Refinement | None = None) -> Records:
         """An ANALYSIS record for each document, whatever else is in the batch."""
         records = np.zeros(len(documents), ANALYSIS)
-        records["revision"] = self.topics is not None
-        for part, text in scans(documents):
-            found, cues = records[part], self.lexicon.read(text)
-            terms = terms_of(text, cues)
-            scores = self.feelings.scores(terms)
-            found["stars"] = self.stars.predict(terms)
-            found["sentiment"] = self._verdicts(found["stars"], scores, text.document_bounds)
-            found["keywords"], found["keyword_weights"] = self.frequencies.keywords(text, cues)
-            if self.topics:
-                add_aspects(found, text, cues, scores, self.topics)
+        records["revision"] = self.revision
+        for part, parsed, stars, reading in self._read(documents, refine):
+            found = records[part]
+            found["stars"], found["sentiment"] = stars, reading.document_sentiments
+            found["keywords"], found["keyword_weights"] = self.frequencies.keywords(parsed.text, parsed.cues)
+            if self.aspect_model:
+                add_aspects(found, parsed, reading)
         return records
-
-    def _verdicts(self, stars: Floats, scores: Floats, bounds: Indices) -> Floats:
-        """Stars tell the verdict best, but in a short text a lopsided shop's base rate drowns the words."""
-        lengths = np.diff(bounds)
-        own = (1 - self.feelings.evenness**4) * np.exp(-((lengths / LONG_TEXT) ** 4))
-        mixed = own * feelings(scores, bounds) + (1 - own) * (stars - 3) / 2
-        return np.where(lengths > 0, mixed, 0).astype(np.float32)
-
-    def sentences(self, documents: Sequence[str]) -> Records:
-        """A SENTENCE record for each sentence, in order."""
-        parts = [np.zeros(0, SENTENCE)]
-        for part, text in scans(documents):
-            found, cues = np.zeros(len(text.spans), SENTENCE), self.lexicon.read(text)
-            found["document"] = np.repeat(np.arange(part.start, part.stop), np.diff(text.first_sentences))
-            found["start"], found["end"] = text.spans.T
-            found["aspect"] = self.topics.assign(text.stems, text.first_words)[0] if self.topics else -1
-            found["sentiment"] = feelings(self.feelings.scores(terms_of(text, cues)), text.first_words)
-            found["intensity"] = totals(cues.valences, text.first_words)
-            parts.append(found)
-        return np.concatenate(parts)
 
     def describe(self, document: str) -> TextAnalysis:
         return self.describe_all([document])[0]
 
-    def describe_all(self, documents: Sequence[str]) -> list[TextAnalysis]:
+    def describe_all(self, documents: Sequence[str], refine: Refinement | None = None) -> list[TextAnalysis]:
         """The answers for users. A document without words is neutral: three stars."""
-        names = [*(aspect.name for aspect in self.aspects), None]
-        answers = [
-            TextAnalysis(round(sentiment, DIGITS), round(stars, DIGITS) or 3.0, [], self.version)
-            for sentiment, stars in self.analyse(documents)[["sentiment", "stars"]].tolist()
-        ]
-        for at, start, end, aspect, sentiment, _ in self.sentences(documents).tolist():
-            sentence = Sentence(plain(documents[at][start:end]), names[aspect], round(sentiment, DIGITS))
-            answers[at].sentences.append(sentence)
+        names, answers = (self.aspect_model or AspectModel.common()).names, []
+        for part, parsed, stars, reading in self._read(documents, refine):
+            answers += [
+                TextAnalysis(round(sentiment, DIGITS), round(expected, DIGITS) or 3.0, [], self.version)
+                for sentiment, expected in zip(
+                    reading.document_sentiments.tolist(), stars.tolist(), strict=True
+                )
+            ]
+            for document, sentence in sentences_of(parsed, reading, names):
+                answers[part.start + document].sentences.append(sentence)
         return answers
+
+    def _read(
+        self, documents: Sequence[str], refine: Refinement | None
+    ) -> Iterator[tuple[slice, Parsed, Floats, Reading]]:
+        """Some of the documents at a time, with their expected stars."""
+        for part, text in scans(documents):
+            cues = self.lexicon.read(text)
+            terms = terms_of(text, cues)
+            parsed = Parsed(documents[part], text, cues, self.sentiment.scores(terms))
+            stars = self.stars.predict(terms)
+            verdicts = self._verdicts(stars, parsed.scores, text.document_bounds)
+            reading = read(parsed, self.aspect_model or AspectModel.common(), verdicts)
+            yield part, parsed, stars, refine(parsed, reading) if refine else reading
+
+    def _verdicts(self, stars: Floats, scores: Floats, bounds: Indices) -> Floats:
+        """Stars tell the verdict best, but in a short text a lopsided shop's base rate drowns the words."""
+        lengths = np.diff(bounds)
+        own = (1 - self.sentiment.class_balance**4) * np.exp(-((lengths / LONG_TEXT) ** 4))
+        mixed = own * sentiments(scores, bounds) + (1 - own) * (stars - 3) / 2
+        return np.where(lengths > 0, mixed, 0).astype(np.float32)
+
+    def sentences(self, documents: Sequence[str]) -> Records:
+        """A SENTENCE record for each sentence, in order: what ADLRP reads."""
+        parts = [np.zeros(0, SENTENCE)]
+        for part, text in scans(documents):
+            found, cues = np.zeros(len(text.spans), SENTENCE), self.lexicon.read(text)
+            found["document"] = part.start + text.sentence_owners
+            found["start"], found["end"] = text.spans.T
+            found["aspect"] = self.topics.assign(text.stems, text.first_words) if self.topics else -1
+            found["sentiment"] = sentiments(self.sentiment.scores(terms_of(text, cues)), text.first_words)
+            found["intensity"] = totals(cues.valences, text.first_words)
+            parts.append(found)
+        return np.concatenate(parts)
 
     def learn_sentiment(self, documents: Sequence[str], stars: NDArray[Any]) -> Self:
         """Goes on learning from new reviews. One whose stars are 0 adds to the word counts only."""
@@ -163,7 +203,7 @@ class TextModel:
         model = replace(
             self,
             stars=StarModel(*map(np.copy, self.stars)),
-            feelings=FeelingModel(*map(np.copy, self.feelings)),
+            sentiment=SentimentModel(*map(np.copy, self.sentiment)),
             frequencies=Frequencies(*map(np.copy, self.frequencies)),
             learned_from=self.learned_from + len(documents),
             version=0,
@@ -172,52 +212,35 @@ class TextModel:
             cues = self.lexicon.read(text)
             terms = terms_of(text, cues)
             model.stars.learn(terms, stars[part])
-            model.feelings.learn(terms, stars[part])
+            model.sentiment.learn(terms, stars[part])
             model.frequencies.learn(text, cues)
         return model
 
-    def refit_aspects(self, documents: Sequence[str]) -> Self:
-        """Fits the aspects, or refreshes them. Text with no recurring words leaves them as they are."""
-        sample = documents[:: -(-len(documents) // ASPECT_SAMPLE) or 1]
-        return replace(self, topics=fit_topics(sample, self.lexicon, self.settings, self.topics), version=0)
+    def refit_aspects(self, documents: Sequence[str], definitions: Definitions | None = None) -> Self:
+        """Opens the aspects that the text supports, after its own or else after `definitions`."""
+        if definitions is None:
+            definitions = self.aspect_model.definitions if self.aspect_model else ()
+        fitted = fit_aspects(thinned(documents), self.lexicon, self.settings, self.aspect_model, definitions)
+        return replace(self, aspect_model=fitted, version=0)
+
+    def refit_topics(self, documents: Sequence[str]) -> Self:
+        """Fits the LDA, or refreshes it. Text with no recurring words leaves it as it is."""
+        topics = fit_topics(thinned(documents), self.lexicon, self.settings, self.topics)
+        return replace(self, topics=topics, version=0)
 
     def publish(self, registry: Registry, details: dict[str, Any]) -> int:
-        tensors = {
-            f"{type(part).__name__}.{name}": array
-            for part in (self.stars, self.feelings, self.frequencies)
-            for name, array in zip(part._fields, part, strict=True)
-        }
-        details = {**details, "format": FORMAT, "learned_from": self.learned_from}
-        if self.topics:
-            tensors["topics"] = self.topics.counts
-            details |= {"names": self.topics.names, "words": self.topics.words}
-        return registry.publish(KIND, tensors, details)
+        parts = storage.Parts(self.stars, self.sentiment, self.frequencies, self.aspect_model, self.topics)
+        return storage.publish(registry, parts, {**details, "learned_from": self.learned_from})
 
     @classmethod
     def load(cls, registry: Registry, version: int, settings: TextSettings) -> Self:
-        manifest, tensors = registry.load(KIND, version)
-        details = manifest.details
-        try:
-            check_format(f"{KIND} model {version}", details["format"], FORMAT)
-            stars, feeling, frequencies = (
-                [tensors[f"{part.__name__}.{name}"] for name in part._fields]
-                for part in (StarModel, FeelingModel, Frequencies)
-            )
-            topics = (
-                Topics(details["names"], details["words"], tensors["topics"]) if "names" in details else None
-            )
-            return cls(
-                settings,
-                load_lexicon(settings.sentiwordnet),
-                StarModel(*stars),
-                FeelingModel(*feeling),
-                Frequencies(*frequencies),
-                topics,
-                details["learned_from"],
-                version,
-            )
-        except KeyError as missing:
-            raise DamagedModel(f"{KIND} model {version} lacks {missing}") from None
+        parts, learned_from = storage.load(registry, version, settings)
+        return cls(settings, load_lexicon(settings.sentiwordnet), *parts, learned_from, version)
+
+
+def thinned(documents: Sequence[str]) -> Sequence[str]:
+    """At most ASPECT_SAMPLE of them, evenly spread."""
+    return documents[:: -(-len(documents) // ASPECT_SAMPLE) or 1]
 
 
 class LatestTextModel:

@@ -2,6 +2,7 @@
 
 Beside the paper's single words it reads pairs of words, and the letter groups of words that are not plain
 ASCII, since Arabic joins pronouns and particles to them. A word under negation is a term of its own.
+The lexicon's verdict is one more input, which carries a small file.
 """
 
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from sklearn.svm import LinearSVC
 
 from features.text import wordlists
 from features.text.lexicon import NEGATED, load_lexicon
+from features.text.sentiment import sentiments
 from features.text.tokens import Scan, scan, scans
 from reviewcore.errors import BadInput
 
@@ -24,6 +26,8 @@ MOST_REVIEWS = 50_000  # the SVM holds them all in memory
 # Terms are also weighed by their log-odds between the classes, to this power (after Wang and Manning, 2012).
 CLASS_POWER = 0.7
 PENALTY = 0.15
+LEXICON_SCALE = 1.0
+BALANCE = 0.5  # a class's weight is its rarity to this power, so that a rare one is not ignored
 
 
 class PolarityModel:
@@ -33,24 +37,32 @@ class PolarityModel:
         liked = np.asarray(signs)[chosen] > 0
         if liked.all() or not liked.any():
             raise BadInput("polarity needs both positive and negative reviews to learn from")
-        blocks = _counts([documents[at] for at in chosen])
+        texts = [documents[at] for at in chosen]
+        blocks = _counts(texts)
         self._weights = [_term_weights(block, liked) for block in blocks]
-        self._svm = LinearSVC(C=PENALTY, dual=True, random_state=0).fit(self._vectors(blocks), liked)
+        weights = {side: (2 * np.mean(liked == side)) ** -BALANCE for side in (False, True)}
+        self._svm = LinearSVC(C=PENALTY, class_weight=weights, dual=True, random_state=0)
+        self._svm.fit(self._vectors(blocks, texts), liked)
         return self
 
     def predict(self, documents: Sequence[str]) -> NDArray[np.int8]:
         liked = np.zeros(len(documents), bool)
         for first in range(0, len(documents), MOST_REVIEWS):
             part = slice(first, first + MOST_REVIEWS)
-            liked[part] = self._svm.predict(self._vectors(_counts(documents[part])))
+            liked[part] = self._svm.predict(self._vectors(_counts(documents[part]), documents[part]))
         return np.where(liked, 1, -1).astype(np.int8)
 
-    def _vectors(self, blocks: list[sparse.csr_matrix]) -> sparse.csr_matrix:
+    def _vectors(self, blocks: list[sparse.csr_matrix], documents: Sequence[str]) -> sparse.csr_matrix:
         """Weighs the counts in place."""
         for block, weights in zip(blocks, self._weights, strict=True):
             block.data = (1 + np.log(block.data)) * weights[block.indices]
             block.eliminate_zeros()
-        return sparse.hstack([normalize(block, copy=False) for block in blocks], "csr")
+        lexicon = load_lexicon(None)
+        verdicts = [
+            sentiments(lexicon.read(text).valences, text.document_bounds) for _, text in scans(documents)
+        ]
+        column = sparse.csr_matrix(LEXICON_SCALE * np.concatenate(verdicts)[:, None])
+        return sparse.hstack([*(normalize(block, copy=False) for block in blocks), column], "csr")
 
 
 def _term_weights(counts: sparse.csr_matrix, liked: NDArray[np.bool_]) -> NDArray[np.float32]:

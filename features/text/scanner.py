@@ -43,6 +43,7 @@ def scan_codes(
     hashes: Codes,
     stems: Codes,
     marks: Flags,
+    starts: Indices,
     sentences: Indices,
     documents: Indices,
 ) -> tuple[int, int]:
@@ -97,7 +98,7 @@ def scan_codes(
                 if kind == DIGIT and arabic:
                     written = word_start
                 else:
-                    hashes[words], stems[words] = whole | 1, stem | 1
+                    hashes[words], stems[words], starts[words] = whole | 1, stem | 1, at - origin
                     marks[words] = mark | NUMBER * (kind == DIGIT) | CAPITAL * (text[at] >> 5 == 2)
                     letters[written] = 32
                     written, words, mark = written + 1, words + 1, 0

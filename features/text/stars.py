@@ -1,6 +1,7 @@
 """Stars from a review's text: an ordinal regression over hashed terms, learned online with AdaGrad.
 
 P(stars > k) = sigmoid(level + SHAPE[k] * strength + the summary's own weights for k), for k from 1 to 4.
+This is the cumulative logit model (McCullagh 1980), with a term that lets the thresholds spread.
 Each term has a weight in both sums: "superb" raises the level, and "okay" lowers the strength.
 """
 
@@ -16,13 +17,13 @@ SHAPE = (-1.0, -0.5, 0.3, 1.0)
 # The first words, which are the title where there is one, count again as terms of their own.
 HEAD, HEAD_WEIGHT, _HEAD_SHIFT = 8, 1.5, 7919
 RATE, SUMMARY_RATE = 0.35, 0.2
-CAUTION = 0.1  # added to AdaGrad's sum of squares, so that a term's first steps are short
+INITIAL_SQUARES = 0.1  # AdaGrad's first accumulator, so that a term's first steps are short
 
 
 class StarModel(NamedTuple):
     weights: Floats  # each term's level and strength
     squares: Floats
-    summary: Floats  # for each k, the weights of 1, the lexicon's praise, its blame and the length
+    summary: Floats  # for each k, the weights of 1, the lexicon's praise, its complaints and the length
     summary_squares: Floats
 
     @classmethod
@@ -57,20 +58,20 @@ def _run(
         if first == end:
             continue
         head_end = min(end, np.uint32(first + HEAD))
-        level = strength = praise = blame = 0.0
+        level = strength = praise = complaints = 0.0
         for at in range(first, end):
             word, pair = slots[at, 0], slots[at, 1]
             level += weights[word, 0] + weights[pair, 0]
             strength += weights[word, 1] + weights[pair, 1]
             praise += max(valences[at], 0)
-            blame += min(valences[at], 0)
+            complaints += min(valences[at], 0)
         for at in range(first, head_end):
             level += HEAD_WEIGHT * weights[(slots[at, 0] + _HEAD_SHIFT) % SLOTS, 0]
             strength += HEAD_WEIGHT * weights[(slots[at, 0] + _HEAD_SHIFT) % SLOTS, 1]
         scale = 1.25 * (end - first + 2.0) ** -0.55
-        inputs = (1.0, praise * scale, blame * scale, 0.5 * np.log((end - first + 4) / 100))
+        inputs = (1.0, praise * scale, complaints * scale, 0.5 * np.log((end - first + 4) / 100))
 
-        expected, up, out = 1.0, 0.0, 0.0
+        expected, level_slope, strength_slope = 1.0, 0.0, 0.0
         for k in range(4):
             logit = (level + SHAPE[k] * strength) * scale
             for column in range(4):
@@ -79,7 +80,10 @@ def _run(
             expected += chance
             if stars[review]:
                 error = min(max(stars[review] - 1 - k, 0), 1) - chance
-                up, out = up + error * scale, out + error * scale * SHAPE[k]
+                level_slope, strength_slope = (
+                    level_slope + error * scale,
+                    strength_slope + error * scale * SHAPE[k],
+                )
                 for column in range(4):
                     slope = error * inputs[column]
                     summary_squares[k, column] += slope**2
@@ -87,13 +91,20 @@ def _run(
         predicted[review] = expected
 
         if stars[review]:
-            _step(slots[first:end].ravel(), 0, np.float32(up), np.float32(out), weights, squares)
-            up, out = HEAD_WEIGHT * up, HEAD_WEIGHT * out
+            _step(
+                slots[first:end].ravel(),
+                0,
+                np.float32(level_slope),
+                np.float32(strength_slope),
+                weights,
+                squares,
+            )
+            level_slope, strength_slope = HEAD_WEIGHT * level_slope, HEAD_WEIGHT * strength_slope
             _step(
                 slots[first:head_end, 0].copy(),
                 _HEAD_SHIFT,
-                np.float32(up),
-                np.float32(out),
+                np.float32(level_slope),
+                np.float32(strength_slope),
                 weights,
                 squares,
             )
@@ -102,11 +113,16 @@ def _run(
 
 @compiled
 def _step(
-    slots: Codes, shift: int, up: np.float32, out: np.float32, weights: Floats, squares: Floats
+    slots: Codes,
+    shift: int,
+    level_slope: np.float32,
+    strength_slope: np.float32,
+    weights: Floats,
+    squares: Floats,
 ) -> None:
     for term in slots:
         slot = np.uint32((term + shift) % SLOTS if shift else term)
-        squares[slot] += up * up + out * out
-        rate = np.float32(RATE) / np.sqrt(squares[slot] + np.float32(CAUTION))
-        weights[slot, 0] += rate * up
-        weights[slot, 1] += rate * out
+        squares[slot] += level_slope * level_slope + strength_slope * strength_slope
+        rate = np.float32(RATE) / np.sqrt(squares[slot] + np.float32(INITIAL_SQUARES))
+        weights[slot, 0] += rate * level_slope
+        weights[slot, 1] += rate * strength_slope

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from features.text.arrays import Codes, Flags, Floats, Indices
-from features.text.lexicon import NEGATED, Cues
+from features.text.arrays import Codes, Floats, Indices, Roles
+from features.text.lexicon import IDIOM, NEGATED, Cues
 from features.text.tokens import Scan
 from reviewcore.system.compiled import compiled
 
@@ -13,15 +13,17 @@ SLOTS = 3 << 16
 
 
 class Terms(NamedTuple):
-    slots: Codes  # for each word: its own slot, which differs under negation, and that of the pair it ends
+    # For each word, its own slot and that of the pair that it ends. Negation and idioms have other slots.
+    slots: Codes
     valences: Floats
+    roles: Roles
     first_words: Indices
     first_sentences: Indices
 
 
 def terms_of(text: Scan, cues: Cues) -> Terms:
     slots = _slots(text.stems, cues.roles, text.first_words)
-    return Terms(slots, cues.valences, text.first_words, text.first_sentences)
+    return Terms(slots, cues.valences, cues.roles, text.first_words, text.first_sentences)
 
 
 @compiled
@@ -30,12 +32,12 @@ def _slot(key: int) -> np.uint64:
 
 
 @compiled
-def _slots(hashes: Codes, roles: Flags, first_words: Indices) -> Codes:
+def _slots(hashes: Codes, roles: Roles, first_words: Indices) -> Codes:
     slots = np.empty((len(hashes), 2), np.uint32)
     for at in range(len(hashes)):
-        slots[at, 0] = _slot(hashes[at] + (roles[at] & NEGATED))
+        slots[at, 0] = _slot(hashes[at] + (roles[at] & (NEGATED | IDIOM)))
     for at in range(1, len(hashes)):
-        slots[at, 1] = _slot(hashes[at] + 31 * hashes[at - 1])
+        slots[at, 1] = _slot(hashes[at] + 31 * hashes[at - 1] + (roles[at] & IDIOM))
     for at in first_words[:-1]:
-        slots[at, 1] = _slot(hashes[at] + 31)
+        slots[at, 1] = _slot(hashes[at] + 31 + (roles[at] & IDIOM))
     return slots

@@ -18,6 +18,7 @@ class Scan(NamedTuple):
     hashes: Codes  # of each word; the same in every model version
     stems: Codes  # likewise, of the word without a plural s, or without its Arabic affixes
     marks: Flags  # AFTER_PAUSE, NUMBER and CAPITAL, of each word
+    starts: Indices  # each word's first character, in its document
     first_words: Indices  # of each sentence, and then the number of words
     spans: Indices  # each sentence's first character and end, in its document
     first_sentences: Indices  # of each document, and then the number of sentences
@@ -36,11 +37,23 @@ class Scan(NamedTuple):
         return self.first_words[self.first_sentences]
 
     @property
+    def sentence_owners(self) -> Indices:
+        """Each sentence's document."""
+        return owners_of(self.first_sentences)
+
+    @property
     def owners(self) -> Indices:
         """Each word's document."""
-        return np.repeat(
-            np.arange(len(self.first_sentences) - 1, dtype=np.int32), np.diff(self.document_bounds)
-        )
+        return owners_of(self.document_bounds)
+
+
+def owners_of(bounds: Indices) -> Indices:
+    """The run that each element lies in.
+
+    >>> owners_of(np.array([0, 2, 2, 3])).tolist()
+    [0, 0, 2]
+    """
+    return np.repeat(np.arange(len(bounds) - 1, dtype=np.int32), np.diff(bounds))
 
 
 def scan(documents: Sequence[str]) -> Scan:
@@ -49,7 +62,7 @@ def scan(documents: Sequence[str]) -> Scan:
     ends = np.cumsum(np.fromiter(map(len, documents), np.int64) + 1)
     room = len(text) + 1
     letters, hashes, stems = (np.empty(size, np.uint32) for size in (2 * room, room, room))
-    marks = np.empty(room, np.uint8)
+    marks, starts = np.empty(room, np.uint8), np.empty(room, np.int32)
     sentences, firsts = np.empty((room, 3), np.int32), np.empty(len(documents) + 1, np.int32)
     written, count = scan_codes(
         text,
@@ -60,6 +73,7 @@ def scan(documents: Sequence[str]) -> Scan:
         hashes,
         stems,
         marks,
+        starts,
         sentences,
         firsts,
     )
@@ -68,6 +82,7 @@ def scan(documents: Sequence[str]) -> Scan:
         hashes[:count],
         stems[:count],
         marks[:count],
+        starts[:count],
         sentences[: firsts[-1] + 1, 0].copy(),
         sentences[: firsts[-1], 1:].copy(),
         firsts,

@@ -16,7 +16,7 @@ ENGLISH = {
         inexpensive reasonable reasonably decent solid simple straightforward prompt promptly knowledgeable
         fits tidy stable ample rugged snug precise powerful vivid exceeded exceeds beats favorite
     """,
-    # Topics or figures of speech in a review, and not feelings.
+    # Topics or figures of speech in a review, and not opinions.
     0.0: """
         play plays played playing player want wanted care hand share shared number credit party friend
         friends pretty kind sure yes please matter interest original low lower cut block alarm fire war fan
@@ -28,7 +28,7 @@ ENGLISH = {
         slow slowly expensive pricey bulky heavy loose cheap cheaply tiny dated outdated mediocre bland
         returned returning replaced replacement repair issue issues unfortunately noise tricky plasticky
         stiff cramped worn faded dim fuzzy grainy thin hassle quirks picky fiddly stuck stopped stops quit
-        meh
+        meh smoke smoking sparks
     """,
     -2.0: """
         flimsy defective faulty overpriced junk unusable unreliable refund broke breaks broken cracked leaks
@@ -37,6 +37,7 @@ ENGLISH = {
         incompatible smelly smelled stained stains stale soggy moldy mouldy mold shabby dingy noisy cons
         drawback drawbacks downside downsides flaw flaws lacks lacking lacked poorly overrated misleading
         beware subpar shoddy inferior tasteless undercooked overcooked rundown peeling rusty wobbly
+        overheat overheats overheated overheating exploded sparked scorched
     """,
     -3.0: "garbage rubbish ripoff filthy unacceptable atrocious abysmal appalling inedible horrendous",
 }
@@ -48,6 +49,25 @@ ARABIC = {
     -1.2: "بطيء بطيئه غالي غاليه مبالغ متسخ",
     -2.0: "رديء رديئه سيء سيئه سئ سيئ للاسف مزعج ضعيف ضعيفه مخيب",
     -3.0: "اسوا اسوء فاشل زفت مقرف قذر",
+}
+
+# The commonest opinion words of German, Spanish and French, but for those that English spells alike.
+EUROPEAN = {
+    3.0: """
+        hervorragend ausgezeichnet perfekt spitze klasse wunderbar begeistert einwandfrei excelente perfecto
+        perfecta perfectamente genial estupendo encanta encantado encantada parfait parfaite parfaitement ravi
+    """,
+    2.0: """
+        gut gute guter gutes prima schone zufrieden empfehlen empfehlenswert kaufempfehlung gefallt
+        bueno buena buen bien bonito bonita contento contenta recomiendo recomendable gusta bon bonne
+        satisfait recommande
+    """,
+    -2.0: """
+        leider schlecht schlechte schlechter kaputt defekt enttauscht enttauschend schade mangelhaft malo
+        mala roto rota rompio decepcion decepcionado decepcionada defectuoso devolver mauvais mauvaise decu
+        decue dommage
+    """,
+    -3.0: "schrott unbrauchbar katastrophe pesimo pesima basura estafa inutilisable",
 }
 
 # Two words that mean something else together. The pair's valence takes the place of both words' own.
@@ -74,10 +94,14 @@ PHRASES = {
         not like, dont like, didnt like, doesnt work, not work, didnt work, wont work, never worked,
         fell apart, falls apart, falling apart, fell off, sent back, stay away, never again, low quality,
         one star, 1 star, dont buy, not buy, never buy, dont bother, dont waste, not waste, your money,
-        rip off, let down, run down, thumbs down, wore out, gave up
+        rip off, let down, run down, thumbs down, wore out, gave up, never came, never arrived,
+        never received, not arrive, not received, didnt arrive, got hot, gets hot, too hot, caught fire,
+        on fire, to smoke, burned out, burnt out, stopped working, needs improvement, spent elsewhere, muy mal
     """,
 }
 
 # After "be" or "been" these complain ("could be easier"), and under a negation they are high praise.
 COMPARATIVES = "better easier simpler happier nicer faster smoother friendlier"
+# A sentence that opens so denies nothing: "Who does not love these?"
+RHETORICAL_OPENINGS = "who doesnt, who wouldnt, whats not"
 STAR_SIGNS = "★⭐"

@@ -3,11 +3,12 @@
 NEGATIONS = """
 zero not nt no never none nothing nobody nowhere neither nor cannot cant dont doesnt didnt isnt wasnt arent
 werent wont wouldnt couldnt shouldnt hasnt havent hadnt aint without hardly barely scarcely rarely seldom
+nicht kein keine keinen nie niemals nunca jamas tampoco pas jamais
 لا لم لن ليس ليست ما مش مو غير بدون ولا ولم ولن وما وليس وغير ومش مب ماهو مافي مافيه مفيش فلا فلم عدم وعدم
 ومو موب مهب مهو ماني ماهي مافيها وليست وبدون
 """
 
-CONTRASTS = "but however لكن ولكن لكنه لكنها ولكنه ولكنها لاكن ولاكن"
+CONTRASTS = "but however aber pero mais لكن ولكن لكنه لكنها ولكنه ولكنها لاكن ولاكن"
 
 BOOSTERS = """
 very really extremely absolutely so incredibly totally completely highly super truly especially utterly
@@ -18,6 +19,34 @@ DAMPENERS = "slightly somewhat kinda fairly little bit marginally"
 
 # What follows these is wished for or supposed, and so is not praise.
 WISHES = "wish wished should could if unless hope hoping hoped expected supposed"
+
+# What opens a clause with one of these asks for something, and so is not praise either.
+REQUESTS = "please pls plz kindly"
+# To wish for one of these is to complain.
+REMEDIES = "improve improved fix fixed stop change redesign rethink reconsider"
+
+# "I cannot praise it enough" is praise.
+PRAISE_VERBS = "recommend praise thank say speak rave"
+# "Without a doubt" negates nothing that follows it.
+DOUBTS = "doubt question hesitation hesitate exception"
+
+# A clause may end before one of these.
+CONJUNCTIONS = "and while though although yet whereas und y et"
+
+# A sentence with one of these is often about another product, or about what might be, and is not quoted.
+INDIRECT = (
+    "if unless other others another previous previously unlike whereas before old replace thought heard"
+)
+
+# Function words of other languages, which no English sentence has.
+FOREIGN = """
+der das und ist sind ein eine nicht mit sehr auf ich wir auch fur aber leider el los una que muy para pero
+por es le les est une tres pour avec che della sono molto muito nao het een niet
+"""
+# These have their English valence only in a sentence that has none of those.
+HOMOGRAPHS = (
+    "die dies war bad hell fast gift hat toll sin con cons pain plus dick fit lose not hate tire sale"
+)
 
 ARABIC_STOPS = """
 في من على الى عن مع او ثم ان انه انها هذا هذه ذلك تلك هو هي هم انا نحن انت كان كانت يكون تكون قد لقد كل بعض
@@ -50,8 +79,8 @@ war sich fur dem ich di che non della sono molto da si ma ha com uma muito nao h
 عموما كذلك دائما كذا زي مثل انهم واحد اول ولكم حد ولو بالنسبه فعلا حقا للغاية وكل كله اني لك علي يمكن
 """
 
-# Feelings about anything at all, beside those that the lexicon scores high. They are never a topic.
-MOODS = """
+# Opinions on anything at all, beside those that the lexicon scores high. They are never a topic.
+GENERAL_OPINIONS = """
 good great nice fine bad ok okay like liked likes pretty decent better worse recommend recommended wow
 awesome favorite favourite poor pleased perfectly fab superb terrific exceptional incredible exceptionally
 phenomenal stunning nicely flawless flawlessly pros cons plus unfortunately garbage rubbish junk

@@ -38,7 +38,7 @@ class Archive:
         self.announced = Mark(self.folder / "announced.json")  # the last reject on the rejected topic
         self.purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
         self.rewritten = Mark(self.folder / "rewritten.json")  # and done in Redis's append-only file too
-        self._aspects = aspects
+        self.aspects = aspects  # the length of the arrays in the rows that are appended
         self._events = Segments(self.events_folder, durable, events_format())
         self._rejects = Segments(self.folder / "rejects", durable, TableFormat(REJECT_SCHEMA))
         self.kept_rejects = KeptRejects(self._rejects)
@@ -56,7 +56,7 @@ class Archive:
     def scan(self, after: int = 0) -> pl.LazyFrame:
         """Accepted events in order of sequence, as of this call, whenever the frame is collected."""
         rows = self._events.scan(after)
-        return to_rows([], self._aspects).lazy() if rows is None else rows.filter(pl.col("sequence") > after)
+        return to_rows([], self.aspects).lazy() if rows is None else rows.filter(pl.col("sequence") > after)
 
     def replay(self, after: int = 0) -> Iterator[tuple[list[Event], Records, Checkpoint | None]]:
         """Batches of events with their facts. A checkpoint covers its batch and all before it."""
@@ -133,7 +133,7 @@ class Archive:
         fresh = [entry for entry in entries if reach(entry.checkpoint) > reach(stored)]
         if not fresh:
             return
-        rows = to_rows(fresh, self._aspects)
+        rows = to_rows(fresh, self.aspects)
         # A store that went back in time repeats itself, also within one call.
         is_new = rows["sequence"] > rows["sequence"].cum_max().shift(fill_value=0).clip(stored.sequence)
         rows = rows if is_new.all() else rows.filter(is_new)

@@ -74,12 +74,21 @@ class Explanation(Struct):
 class Aspect(Struct):
     name: str
     words: list[str]
+    # Either way it keeps its place in Feast's arrays, and is in no other answer.
+    hidden: bool = False
+    merged_into: str | None = None
+
+
+class Opinion(Struct):
+    aspect: str
+    sentiment: float
 
 
 class Sentence(Struct):
     text: str
-    aspect: str | None
+    aspect: str | None  # the one of its opinions that its sentiment is most true of
     sentiment: float
+    opinions: list[Opinion] = []
 
 
 class TextAnalysis(Struct):
@@ -87,6 +96,7 @@ class TextAnalysis(Struct):
     expected: float
     sentences: list[Sentence]
     model_version: int
+    reader: Literal["compiled", "careful"] = "compiled"
 
 
 class Stats(Struct):

@@ -14,6 +14,7 @@ from reviewstream.cli.options import with_settings
 if TYPE_CHECKING:
     from reviewcore.formats.analysed import Analysed
     from reviewcore.settings import Settings
+    from reviewcore.store import Store
 
 _TOWERS = ("adlrp", "ranm")
 _ANSWER_SECONDS = 60.0
@@ -81,10 +82,13 @@ def promote(tower: str, version: int, settings: "Settings") -> None:
 
 
 @models.command()
-@click.argument("tower", type=click.Choice(_TOWERS))
+@click.argument("tower", metavar="{text|adlrp|ranm}", type=click.Choice(("text", *_TOWERS)))
 @_where
 def rollback(tower: str, settings: "Settings") -> None:
-    """Take a tower's active version out of service, and bring back the one that it replaced."""
+    """Take a model's active version out of service, and bring back the one that it replaced.
+
+    For `text`, that is the version before the admin's latest change, where there has been one.
+    """
     from reviewcore.backends import open_store
     from reviewcore.registry import Registry
     from reviewcore.state.head import Head
@@ -92,9 +96,25 @@ def rollback(tower: str, settings: "Settings") -> None:
 
     _check_deployed(settings)
     with closing(open_store(settings)) as store:
+        if tower == "text":
+            _roll_back_text(store)
+            return
         messages, earlier = versions.rollback(Registry(settings.data_dir), Head.read(store), tower)
     _order(settings, messages)
     click.echo(f"{tower} {earlier} is active again." if earlier else f"The blend now serves without {tower}.")
+
+
+def _roll_back_text(store: "Store") -> None:
+    from reviewcore.contract.aspects import Rollback
+    from reviewcore.monitoring.reading import outcome_of, place_order
+
+    order_id = place_order(store, Rollback())
+    _comes_true(lambda: outcome_of(store, order_id) is not None)
+    outcome = outcome_of(store, order_id)
+    if outcome is None or outcome.refusal:
+        waiting = "the order is stored, and takes effect when a trainer that is not pinned reaches it"
+        raise ReviewstreamError(outcome.refusal if outcome else waiting)
+    click.echo(f"The earlier text model is active again, as version {outcome.version}.")
 
 
 def _check_deployed(settings: "Settings") -> None:

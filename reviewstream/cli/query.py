@@ -13,8 +13,8 @@ Question = Callable[..., object]
 COMMANDS: list[click.Command] = []
 
 
-def _query(question: Question) -> click.Command:
-    """Makes a command of a function that takes a client and gives an answer."""
+def with_client(question: Question) -> Callable[..., None]:
+    """Makes a command's body of a function that takes a client and gives an answer."""
 
     @click.option(
         "--url",
@@ -36,7 +36,11 @@ def _query(question: Question) -> click.Command:
         with Client(url, api_key) as client:
             click.echo(msgspec.json.format(msgspec.json.encode(question(client, **arguments))))
 
-    COMMANDS.append(click.command()(ask))
+    return ask
+
+
+def _query(question: Question) -> click.Command:
+    COMMANDS.append(click.command()(with_client(question)))
     return COMMANDS[-1]
 
 
@@ -107,12 +111,6 @@ def profile(client: "Client", user: str | None, item: str | None) -> object:
     if (user is None) == (item is None):
         raise click.UsageError("Give either --user or --item.")
     return client.profile(user=user, item=item)
-
-
-@_query
-def aspects(client: "Client") -> object:
-    """List the learned aspects with their words."""
-    return client.aspects()
 
 
 @_query

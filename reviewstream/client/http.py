@@ -6,9 +6,11 @@ from typing import Any, Self
 import msgspec
 import tenacity
 
+from reviewcore.contract import aspects as orders
 from reviewcore.contract import wire
 from reviewcore.contract.answers import Aspect, Explanation, Page, Prediction, Profile, Stats, TextAnalysis
 from reviewcore.contract.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
+from reviewcore.contract.aspects import AspectsChanged
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
 
@@ -108,6 +110,30 @@ class Client:
 
     def aspects(self) -> list[Aspect]:
         return self._call("GET", "/v1/aspects", Aspects).aspects
+
+    def add_aspect(self, name: str, words: Iterable[str] = ()) -> AspectsChanged:
+        """Needs the admin key, as the next five do. History is read again in the background."""
+        return self._order(orders.Add(name, _ids(words)))
+
+    def rename_aspect(self, name: str, to: str) -> AspectsChanged:
+        return self._order(orders.Rename(name, to))
+
+    def merge_aspect(self, name: str, into: str) -> AspectsChanged:
+        return self._order(orders.Merge(name, into))
+
+    def hide_aspect(self, name: str, hidden: bool = True) -> AspectsChanged:
+        return self._order(orders.Hide(name) if hidden else orders.Show(name))
+
+    def reset_aspects(self) -> AspectsChanged:
+        """Chooses the aspects afresh, which reorders Feast's arrays."""
+        return self._order(orders.Reset())
+
+    def roll_back_text_model(self, version: int | None = None) -> AspectsChanged:
+        """By default to the version before the admin's latest change, or else before the active one."""
+        return self._order(orders.Rollback(version))
+
+    def _order(self, order: orders.AspectOrder) -> AspectsChanged:
+        return self._call("POST", "/v1/admin/aspects", AspectsChanged, body=msgspec.json.encode(order))
 
     def stats(self) -> Stats:
         return self._call("GET", "/v1/stats", Stats)

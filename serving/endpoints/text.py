@@ -36,7 +36,7 @@ async def explain(service: Service, query: ExplainQuery) -> Explanation:
     """
     of_item = await service.profile("item", query.item)
     of_user = await service.profile("user", query.user) if query.user else None
-    names = [aspect.name for aspect in service.text.get().aspects]
+    names = service.text.get().aspect_names
     return await service.on_store.here(
         service.recommender.explain, query.item, query.user, names, of_item, of_user
     )
@@ -61,7 +61,7 @@ async def profile(service: Service, query: ProfileQuery) -> Profile:
 
 @endpoint("POST", "/v1/analyze", Level.READ)
 async def analyze(service: Service, body: Text) -> TextAnalysis:
-    """Give a text's sentiment and expected stars, and each sentence's aspect
+    """Give a text's sentiment and expected stars, and each sentence's opinions
 
     Sentiment runs from -1 to 1. Nothing is stored or learned.
     """
@@ -72,6 +72,7 @@ async def analyze(service: Service, body: Text) -> TextAnalysis:
 async def aspects(service: Service) -> Aspects:
     """List the learned aspects with their words
 
-    The list is empty until enough reviews have come.
+    They are in the order of Feast's arrays, so hidden and merged ones are listed too. The list is empty until
+    enough reviews have come.
     """
     return Aspects(service.text.get().aspects)

@@ -61,6 +61,7 @@ def start(container, folder, addresses):
     swaps = addresses | {"0.0.0.0": HOST, "8000": port, "/data": str(folder / "data")}
     pattern = re.compile("|".join(map(re.escape, swaps)))
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("REVIEWSTREAM_")}
+    inherited["REVIEWSTREAM_TEXT__CAREFUL"] = "false"
     given = {
         name: pattern.sub(lambda found: swaps[found[0]], value)
         for name, value in container.environment.items()

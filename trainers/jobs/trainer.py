@@ -18,6 +18,7 @@ from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
 from trainers.jobs.corpus import has_text
+from trainers.jobs.reading import Reading
 from trainers.jobs.schedule import Schedule
 from trainers.jobs.text import TextTrainer
 from trainers.jobs.torch_process import JobFailed, TorchProcess, has_torch
@@ -48,13 +49,14 @@ class Trainer:
     def __init__(self, settings: Settings, log: Log, store: Store) -> None:
         self._settings, self._log, self._store = settings.learning, log, store
         self._archive, self._registry = Archive(settings.data_dir), Registry(settings.data_dir)
-        self._text = TextTrainer.resume(self._archive, self._registry, settings.text)
+        self._with_towers = settings.learning.towers and has_torch()
+        self._text = TextTrainer.resume(self._archive, self._registry, settings.text, self._with_towers)
+        self._reading = Reading(self._text, self._registry, log, store, self._publish_text)
         self._reports = {kind: ModelReport() for kind in (TEXT, *KINDS)}
         for kind in self._reports:
             self._read_registry(kind)
         self._text_at = self._thorough_at = time.time()
         self._looked_at, self._flood_at = self._archive.checkpoint().sequence, 0.0
-        self._with_towers = settings.learning.towers and has_torch()
         self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
         self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
         self._queue: list[str] = []  # the first is in training
@@ -72,8 +74,7 @@ class Trainer:
         if self._with_towers:
             self._train(head, sequence, asked)
             self._encode(head)
-        if not self._unsent:
-            self._unsent = [message.encode() for message in self._text.reanalysis(sequence)]
+        self._reading.step(head, sequence, notes, is_calm=time.time() - self._flood_at >= CALM_SECONDS)
         self._report(notes.get(REPORT_NOTE))
         if asked:
             self._store.set_note(REQUEST_NOTE, b"")
@@ -84,6 +85,7 @@ class Trainer:
     def close(self) -> None:
         self._training.end()
         self._encoding.end()
+        self._reading.close()
 
     def _refresh_text(self, sequence: int, asked: bool) -> None:
         now, is_behind = time.time(), sequence > self._text.progress.through
@@ -94,13 +96,17 @@ class Trainer:
         if thorough or sequence >= self._text.due_at or (is_behind and now - self._text_at >= TEXT_SECONDS):
             self._text_at, self._thorough_at = now, now if thorough else self._thorough_at
             if self._text.refresh(sequence, thorough):
-                try:
-                    self._text.publish(self._registry)
-                except (DamagedModel, OSError) as error:
-                    self._ended(TEXT, error)
-                else:
-                    self._ended(TEXT, None)
-                    self._registry.prune(TEXT, self._settings.kept_versions)
+                self._publish_text()
+
+    def _publish_text(self) -> bool:
+        try:
+            self._text.publish(self._registry)
+        except (DamagedModel, OSError) as error:
+            self._ended(TEXT, error)
+            return False
+        self._ended(TEXT, None)
+        self._registry.prune(TEXT, self._settings.kept_versions, self._text.progress.before_changes)
+        return True
 
     def _waits_for_calm(self, sequence: int, now: float) -> bool:
         """Once there are aspects, a flood needs the cores more than the text model needs the flood."""

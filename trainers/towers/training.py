@@ -103,13 +103,14 @@ def prepare(
     passages = Passages.of(documents, words, vocabulary, text)
     tokens = passages.tokens[: known + 1].reshape(known + 1, -1).astype(np.int64)
     vectors = first_vectors(vocabulary, tokens, settings.glove, int(rng.integers(2**31)))
-    aspects = max(len(text.aspects), 1)
+    topics = text.topics.aspects if text.topics else []
+    aspects = max(len(topics), 1)
     network = NETWORKS[kind](settings, len(vocabulary), vectors.shape[1], aspects)
     network.vectors.weight.data.copy_(torch.as_tensor(vectors))
     if isinstance(network, Ranm):
         network.bases.copy_(torch.as_tensor(learn_bases(ratings, known, rng)))
     if isinstance(network, Adlrp):
-        for row, aspect in zip(network.feature_words, text.aspects, strict=False):
+        for row, aspect in zip(network.feature_words, topics, strict=False):
             row[1:] = torch.as_tensor(np.isin(vocabulary, aspect.words))
     tower = Tower(network, settings, vocabulary, aspects, norms, causal, {})
     return tower, Examples(tower.lookup(ratings), passages, known, causal)

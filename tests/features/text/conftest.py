@@ -15,7 +15,7 @@ TOPICS = (
 
 
 def generated(count, seed=0, topics=TOPICS):
-    """Reviews of three sentences, each on one topic. "zorp" and "blick" are feelings in no lexicon."""
+    """Reviews of three sentences, each on one topic. "zorp" and "blick" are opinions in no lexicon."""
     draw = random.Random(seed)
     documents, stars = [], []
     for _ in range(count):
@@ -40,4 +40,4 @@ def initial():
 @pytest.fixture(scope="session")
 def model(initial):
     documents, stars = generated(600)
-    return initial.learn_sentiment(documents, stars).refit_aspects(documents)
+    return initial.learn_sentiment(documents, stars).refit_aspects(documents).refit_topics(documents)

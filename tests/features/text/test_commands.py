@@ -60,7 +60,20 @@ def test_analyze_answers_before_its_input_ends(model, tmp_path):
 def test_evaluate_polarity_shows_the_baselines(labelled):
     report = json.loads(run("evaluate-polarity", labelled, "--seeds", 1, "--json"))
     assert report["accuracy"] > 0.95 > 0.8 > report["baselines"]["stratified dummy"]["accuracy"]
+    assert (
+        report["balanced_accuracy"]
+        > 0.95
+        > 0.7
+        > report["baselines"]["stratified dummy"]["balanced_accuracy"]
+    )
     assert "word TF-IDF SVM" in run("evaluate-polarity", labelled, "--seeds", 1)
+
+
+def test_a_small_file_of_mostly_praise_is_not_all_called_praise(real_data):
+    path = real_data("formats/snap_finefoods_1000.txt.gz")
+    report = json.loads(run("evaluate-polarity", path, "--seeds", 1, "--json"))
+    for measure in ("accuracy", "balanced_accuracy"):
+        assert report[measure] > report["baselines"]["word TF-IDF SVM"][measure]
 
 
 def test_evaluate_polarity_needs_both_signs(tmp_path):

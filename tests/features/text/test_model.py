@@ -1,7 +1,9 @@
 import gzip
 import json
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,13 +21,13 @@ from reviewcore.settings.text import TextSettings
 def test_an_empty_document_gives_zeros(initial, model):
     blank = np.zeros(2, ANALYSIS)
     assert (initial.analyse(["", " <br> ..."]) == blank).all()
-    blank["revision"] = 1
+    blank["revision"] = model.revision
     assert (model.analyse(["", " <br> ..."]) == blank).all()
     assert len(model.analyse([])) == len(model.sentences([])) == 0
 
 
-def test_each_clause_gives_its_own_aspect_its_feeling(model):
-    sound, battery = model.sentences(["tone and bass", "battery and cord"])["aspect"]
+def test_each_clause_gives_its_own_aspect_its_sentiment(model):
+    sound, battery = map(model.aspect_names.index, ("sound", "battery"))
     record = model.analyse(["The tone and bass are great but the battery and cord are terrible."])[0]
     assert record["mentions"].sum() == 2
     assert record["aspect_sentiment"][sound] > 0 > record["aspect_sentiment"][battery]
@@ -71,7 +73,8 @@ def test_real_reviews_do_not_depend_on_batch_or_thread(real_data):
         rows = [json.loads(line) for line in islice(lines, 1500)]
     documents, stars = [row["text"] for row in rows], np.array([row["rating"] for row in rows])
     model = TextModel.initial(TextSettings()).learn_sentiment(documents, stars).refit_aspects(documents)
-    assert [len(aspect.words) for aspect in model.aspects] == [30] * 15
+    assert {"location", "service", "room", "price", "cleanliness"} <= set(model.aspect_names)
+    assert not {"hotel", "delivery", "battery"} & set(model.aspect_names)
     with ThreadPoolExecutor(2) as pool:
         alone = list(pool.map(lambda document: model.analyse([document])[0], documents))
     assert (np.array(alone) == model.analyse(documents)).all()
@@ -83,6 +86,21 @@ def test_a_loaded_model_answers_and_learns_as_the_published_one(model, generate,
     assert (loaded.version, loaded.learned_from, loaded.aspects) == (1, 600, model.aspects)
     ours, theirs = (one.learn_sentiment(documents, stars).refit_aspects(documents) for one in (model, loaded))
     assert (ours.analyse(documents) == theirs.analyse(documents)).all()
+
+
+def test_a_model_of_format_1_keeps_its_aspects(generate, tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "upgrade/format-1.tar.xz") as packed:
+        packed.extractall(
+            tmp_path, [one for one in packed if "backup/models/text/" in one.name], filter="data"
+        )
+    registry = Registry(tmp_path / "backup")
+    old = LatestTextModel(registry, TextSettings()).get()
+    names = registry.manifest(KIND, 2).details["names"]
+    assert (old.version, old.revision, old.aspect_names) == (2, 1, names)
+    assert old.describe(" ".join(old.aspects[1].words[:3])).sentences[0].aspect == names[1]
+    refitted = old.refit_aspects(generate(600)[0])
+    stored = TextModel.load(registry, refitted.publish(registry, {}), old.settings)
+    assert (stored.revision, stored.aspect_names) == (1, names)
 
 
 def test_a_stored_model_is_small_and_holds_no_rare_word(initial, generate, tmp_path):

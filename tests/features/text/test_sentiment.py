@@ -35,6 +35,22 @@ from reviewcore.settings.text import TextSettings
         ("المطعم ممتاااااز", 1),
         ("الأكل ليس جيد", -1),
         ("The box is blue", 0),
+        ("Can't recommend it enough.", 1),
+        ("I cannot praise this shop highly enough", 1),
+        ("I can't recommend it.", -1),
+        ("It is not good enough", -1),
+        ("Without a doubt the best strings I own.", 1),
+        ("No question the worst cable", -1),
+        ("Who doesn't love these tuners?", 1),
+        ("There's nothing better than these strings.", 1),
+        ("Die Qualität ist hervorragend.", 1),
+        ("Das war leider nicht gut", -1),
+        ("They die in a week", -1),
+        ("The adapter got hot and started to smoke.", -1),
+        ("Never came :(", -1),
+        ("No manual 😡", -1),
+        ("Kindly improve your packaging", -1),
+        ("Please fix the zip", -1),
     ],
 )
 def test_the_lexicon_gives_the_start(initial, text, sign):
@@ -47,6 +63,12 @@ def test_stars_teach_words_that_no_lexicon_has(initial, model):
     liked, disliked = model.describe_all(["They are zorp.", "They are blick."])
     assert liked.sentiment > 0.3 > -0.3 > disliked.sentiment
     assert liked.expected > 4 > 2.5 > disliked.expected
+
+
+def test_a_denied_fault_is_praise_whatever_the_stars_taught(initial):
+    texts = ["not bad at all for the money", "not at all worth the money", "great tone"]
+    learned = initial.learn_sentiment(texts * 200, np.tile([3, 1, 5], 200))
+    assert learned.describe("Not bad at all for the money.").sentences[0].sentiment > 0
 
 
 def test_the_domain_overrules_the_lexicon(initial):

@@ -1,4 +1,7 @@
-"""A shop's aspects as fitted: their names and words, and which of them a sentence is about."""
+"""The topics as fitted: their names and words, and which of them a sentence is about.
+
+A sentence has the topic k with the highest sum over its words w of log(P(w | k) / P(w)), as in naive Bayes.
+"""
 
 import numpy as np
 
@@ -21,18 +24,18 @@ class Topics:
         self.names, self.words, self.counts = names, words, counts
         self.stems = scan(words).stems.copy()
         self._rows = Lookup(self.stems)
-        self._evidence = np.log(lifts(counts))
+        self.log_lifts = np.log(lifts(counts))
         # Among few aspects no word can stand out as far.
-        self._least = min(LEAST_EVIDENCE, 0.6 * float(np.log(len(names))) - 0.1)
+        self.threshold = min(LEAST_EVIDENCE, 0.6 * float(np.log(len(names))) - 0.1)
         tops = np.argsort(-relevance(counts), axis=0, kind="stable")[:FEATURE_WORDS].T
         self.aspects = [
             Aspect(name, [words[row] for row in tops[aspect] if counts[row, aspect]])
             for aspect, name in enumerate(names)
         ]
 
-    def assign(self, stems: Codes, bounds: Indices) -> tuple[Labels, Floats]:
-        """The aspect of each run of words, and its lead in log-odds over the next best."""
-        return _likeliest(self._rows(stems), bounds, self._evidence, self._least)
+    def assign(self, stems: Codes, bounds: Indices) -> Labels:
+        """The topic of each run of words."""
+        return _likeliest(self._rows(stems), bounds, self.log_lifts, self.threshold)
 
 
 def lifts(counts: Floats) -> Floats:
@@ -48,22 +51,17 @@ def relevance(counts: Floats) -> Floats:
 
 
 @compiled
-def _likeliest(rows: Indices, bounds: Indices, evidence: Floats, least: float) -> tuple[Labels, Floats]:
-    topics, leads = np.empty(len(bounds) - 1, np.int8), np.empty(len(bounds) - 1, np.float32)
-    known, sums = np.empty(len(rows) + 1, np.uint32), np.empty(evidence.shape[1], np.float32)
+def _likeliest(rows: Indices, bounds: Indices, log_lifts: Floats, threshold: float) -> Labels:
+    topics, sums = np.full(len(bounds) - 1, -1, np.int8), np.empty(log_lifts.shape[1], np.float32)
     for run in range(len(topics)):
-        count = 0
-        for at in range(np.uint32(bounds[run]), np.uint32(bounds[run + 1])):
-            known[count] = rows[at]
-            count += rows[at] < len(evidence)
         sums[:] = 0
-        for at in range(count):
-            for topic in range(len(sums)):
-                sums[topic] += evidence[known[at], topic]
-        best = second = np.float32(least if count else 0)
-        chosen = -1
+        best = np.float32(0)
+        for row in rows[bounds[run] : bounds[run + 1]]:
+            if row < len(log_lifts):
+                best = np.float32(threshold)
+                for topic in range(len(sums)):
+                    sums[topic] += log_lifts[row, topic]
         for topic in range(len(sums)):
-            chosen = topic if sums[topic] > best else chosen
-            best, second = max(best, sums[topic]), max(second, min(best, sums[topic]))
-        topics[run], leads[run] = chosen, best - second
-    return topics, leads
+            if sums[topic] > best:
+                topics[run], best = topic, sums[topic]
+    return topics

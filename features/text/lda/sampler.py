@@ -1,4 +1,9 @@
-"""A collapsed Gibbs sampler for sentence-level LDA, in which all words of a sentence share one topic."""
+"""A collapsed Gibbs sampler for sentence-level LDA, in which all words of a sentence share one topic.
+
+    P(sentence s has topic k) ∝ (n[review, k] + ALPHA) * product over its words w of n[w, k] / n[k]
+
+The counts n leave s out and include the prior (Jo and Oh 2011; Griffiths and Steyvers 2004).
+"""
 
 import numpy as np
 
@@ -17,14 +22,14 @@ def gibbs(
     first_sentences: Indices,
     topics: Labels,
     prior: Floats,
-    heeded: Floats,
-    heats: Floats,
+    keep_chances: Floats,
+    dropouts: Floats,
 ) -> Floats:
     """Resamples each sentence's topic in place, and counts each word in each topic.
 
     `prior` holds pseudo-counts, words by topics. A topic of -1 is drawn for the first time. Each sweep has
-    a heat: the share of a sentence's words that it ignores, which lets sentences leave a poor topic.
-    `heeded` is the further chance that each word is not ignored.
+    a dropout: the share of a sentence's words that it ignores, which lets sentences leave a poor topic.
+    `keep_chances` subsamples frequent words further.
     """
     size = prior.shape[1]
     counts, totals = prior.copy(), prior.sum(axis=0)
@@ -35,7 +40,7 @@ def gibbs(
                 counts[words[at], topics[sentence]] += 1
                 totals[topics[sentence]] += 1
     state = np.uint64(1)
-    for heat in heats:
+    for dropout in dropouts:
         for document in range(len(first_sentences) - 1):
             mix[:] = ALPHA
             for sentence in range(first_sentences[document], first_sentences[document + 1]):
@@ -56,7 +61,7 @@ def gibbs(
                 for at in range(first, end):
                     state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
                     word = np.uint32(words[at])
-                    if (state >> np.uint64(40)) < (1 - heat) * heeded[word] * (1 << 24):
+                    if (state >> np.uint64(40)) < (1 - dropout) * keep_chances[word] * (1 << 24):
                         for topic in range(size):
                             odds[topic] *= counts[word, topic] * inverse[topic]
                 for topic in range(1, size):

@@ -1,0 +1,1 @@
+"""The careful reader, on pretrained models. Only `networks` imports Torch."""

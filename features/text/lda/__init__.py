@@ -1,0 +1,1 @@
+"""Sentence-level LDA, the topic model that ADLRP reads."""
