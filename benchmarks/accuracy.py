@@ -15,8 +15,7 @@ from reviewcore.settings import Settings
 from streams.files import read
 from streams.replay.backtest import backtest
 from streams.replay.report import WARM_UP
-from trainers.online.blending import leave_out
-from trainers.scoring.inputs import GROUPS
+from trainers.ratings.blend import Blend
 
 
 def replay(file: Path, out: str, *options: str) -> dict:
@@ -55,11 +54,11 @@ def errors_without(file: Path, groups: list[str]) -> np.ndarray:
     """RMSE and log loss."""
     rows = []
     with backtest(Settings()) as test:
-        leave_out(test.learner.core.model, test.learner.core.blend_memory, groups)
+        test.learner.pipeline.only(Blend).leave_out(groups)
         for _, facts, steps, _ in test.run(read(file)):
             scored = np.flatnonzero(steps["scored"])
             ratings = facts["rating"][scored]
-            chances = steps["chances"][scored, ratings.round().astype(int) - 1]
+            chances = steps["probabilities"][scored, ratings.round().astype(int) - 1]
             rows.append(np.c_[(steps["means"][scored, 0] - ratings) ** 2, -np.log(chances)])
     losses = np.concatenate(rows)
     squared, log_loss = losses[int(len(losses) * WARM_UP) :].mean(axis=0)
@@ -68,7 +67,7 @@ def errors_without(file: Path, groups: list[str]) -> np.ndarray:
 
 def ablate(file: Path) -> None:
     whole = errors_without(file, [])
-    for group in GROUPS:
+    for group in ("user", "visit", "item", "river_mf", "text", "mood"):
         rmse, log_loss = 100 * (errors_without(file, [group]) / whole - 1)
         print(f"  without {group:<9} RMSE {rmse:+.2f}%   log loss {log_loss:+.2f}%")
 

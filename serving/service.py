@@ -28,7 +28,7 @@ from serving.breaker import Breaker
 from serving.bulk import BulkQueue
 from serving.http.tally import Tally
 from serving.intake import Intake
-from trainers.scoring.query import Filters
+from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
 
 Result = TypeVar("Result")

@@ -1,38 +1,34 @@
 """Brings a store that lost data, or is new, up to the archive. The log then supplies the rest."""
 
 import time
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable
 
 import structlog
 
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import reach
-from reviewcore.contract.events import Event
-from reviewcore.formats.facts import Records
 from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
-from reviewcore.state.head import Checkpoint, Head
+from reviewcore.state.head import Head
 from reviewcore.store import Store
+from streams.upgrade import upgrade_state
+from trainers.online.learner import Learner
 
 WAIT_SECONDS = 0.02
 
 
-class Restorable(Protocol):
-    @property
-    def head(self) -> Head: ...
-
-    def restore(self, events: Sequence[Event], facts: Records, checkpoint: Checkpoint | None) -> None: ...
-
-
 def recover(
-    learner: Restorable, store: Store, settings: Settings, tick: Callable[[], object] = lambda: None
+    learner: Learner, store: Store, settings: Settings, tick: Callable[[], object] = lambda: None
 ) -> bool:
     """Call it after every claim. It says whether the store was behind, and resumes where it was cut short.
+
+    A state that an earlier release stored is upgraded first.
 
     `tick` is called after each batch and while the outbox is full. It may raise to stop the recovery.
     """
     archive = Archive(settings.data_dir)
+    if learner.needs_upgrade:
+        upgrade_state(learner, store, archive, tick)
     stored, archived = learner.head.checkpoint, archive.checkpoint()
     if reach(archived) <= reach(stored):
         return False

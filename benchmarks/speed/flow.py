@@ -36,7 +36,8 @@ from reviewcore.settings import Settings
 from reviewstream.client import KafkaSender
 from streams.files import read
 from streams.generator import generate
-from trainers.online.learner import Learner, warm_up
+from trainers.online.learner import Learner
+from trainers.online.scratch import warm_up
 
 LIVE_RATE = 200
 

@@ -7,7 +7,6 @@
 [('item', '<i8'), ('weights', '<f4', (2,))]
 """
 
-import functools
 from collections.abc import Iterator
 from typing import Annotated, Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
 
@@ -34,6 +33,10 @@ class Record:
     """Never instantiated. It is the type of one element of a structured array, as compiled code sees it."""
 
 
+class Overlay(Record):
+    """A record whose fields are different views of the same bytes, as a union is in C."""
+
+
 class Vector(Protocol[Element]):
     """An array of one dimension. As a field, it is annotated with its length."""
 
@@ -56,17 +59,27 @@ class Matrix(Protocol[Element]):
     def __len__(self) -> int: ...
 
 
-@functools.cache
-def dtype_of(declared: Any) -> np.dtype[Any]:
-    """Of a subclass of Record, or of one of its fields."""
-    if get_origin(declared) is not Annotated:
-        fields = get_type_hints(declared, include_extras=True)
-        return np.dtype([(name, dtype_of(field)) for name, field in fields.items()], align=True)
-    inner, detail = get_args(declared)
-    if get_origin(inner) in (Vector, Matrix):
-        return np.dtype((dtype_of(*get_args(inner)), detail))
-    scalar: np.dtype[Any] = np.dtype(detail)
-    return scalar
+def dtype_of(declared: Any, **given: Any) -> np.dtype[Any]:
+    """Of a subclass of Record, or of one of its fields. `given` dtypes replace fields, or follow them."""
+    if get_origin(declared) is Annotated:
+        inner, detail = get_args(declared)
+        is_array = get_origin(inner) in (Vector, Matrix)
+        return np.dtype((dtype_of(*get_args(inner)), detail) if is_array else detail)
+    hints = get_type_hints(declared, include_extras=True)
+    fields = {name: given[name] if name in given else dtype_of(hint) for name, hint in hints.items()} | given
+    if issubclass(declared, Overlay):
+        names, formats = list(fields), list(fields.values())
+        return np.dtype({"names": names, "formats": formats, "offsets": [0] * len(names)}, align=True)
+    return np.dtype(list(fields.items()), align=True)
+
+
+def leaf_names(dtype: np.dtype[Any]) -> list[str]:
+    """Of the fields that are not records themselves, in order, with dots between the levels."""
+    return [
+        ".".join(filter(None, (name, leaf)))
+        for name in dtype.names or ()
+        for leaf in leaf_names(dtype[name]) or [""]
+    ]
 
 
 def take(records: Records, chosen: NDArray[Any]) -> Records:

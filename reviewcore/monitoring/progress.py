@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from reviewcore.errors import Unavailable
+from reviewcore.formats.versions import FORMAT
 from reviewcore.log import Ends, Log, source_of
 from reviewcore.monitoring.unread import unread_events
 from reviewcore.state.head import Checkpoint, Head
@@ -49,7 +50,7 @@ def lag(log: Log, store: Store) -> dict[str, int]:
 def pending(log: Log, store: Store) -> int:
     """Events, by estimate. It is 0 once all that the log accepted is learned, in Feast and in the archive."""
     reviews, checkpoint = _unlearned(log, store)
-    return (reviews or _unread(log, checkpoint)) + _unwritten(store, checkpoint)
+    return (reviews or _unread(log, checkpoint)) + _unwritten(store, checkpoint) or _not_upgraded(store)
 
 
 def backlog(log: Log, store: Store) -> int:
@@ -101,6 +102,13 @@ def _unread(log: Log, checkpoint: Checkpoint) -> int:
     (span,) = log.spans("analysed")
     offset, last = checkpoint.position_in_analysed(log.identity("analysed"))
     return unread_events(log, "analysed", 0, span, (offset, 0), last)
+
+
+def _not_upgraded(store: Store) -> int:
+    head = Head.read(store)
+    if head.upgrade is None and head.format == FORMAT:
+        return 0
+    return max(1, head.checkpoint.sequence - (head.upgrade.through if head.upgrade else 0))
 
 
 def _unwritten(store: Store, checkpoint: Checkpoint) -> int:

@@ -41,6 +41,9 @@ class Settings(BaseSettings):
     learning: LearningSettings = LearningSettings()
     text: TextSettings = TextSettings()
     towers: TowerSettings = TowerSettings()
+    components: dict[str, dict[str, bool | int | float]] = Field(
+        {}, description="Settings of the recommender's components, under their names."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -75,7 +78,7 @@ class Settings(BaseSettings):
         except SettingsError as error:
             raise BadInput(f"bad settings: {error}") from None
         except ValidationError as error:
-            raise BadInput("bad settings: " + "; ".join(map(_describe, error.errors()))) from None
+            raise BadInput(f"bad settings: {describe_problems(error)}") from None
 
 
 def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
@@ -86,6 +89,10 @@ def _merged(base: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
         elif value is not None:
             merged[key] = value
     return merged
+
+
+def describe_problems(error: ValidationError) -> str:
+    return "; ".join(map(_describe, error.errors()))
 
 
 def _describe(problem: Any) -> str:

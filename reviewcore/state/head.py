@@ -8,11 +8,11 @@ from msgspec import Struct
 from reviewcore.formats.analysed import Loss, LossCause, Position
 from reviewcore.formats.versions import FORMAT, decode_stored
 from reviewcore.log import Fingerprint
+from reviewcore.state.keys import HEAD_FIELD, MODEL_KEY
 from reviewcore.store import Store
 
-MODEL_KEY = b"model"
-HEAD_FIELD = b"head"
 LOSSES_KEPT = 8
+ALARMS_KEPT = 20
 
 
 class Checkpoint(Struct, forbid_unknown_fields=True):
@@ -50,6 +50,18 @@ class TowerStatus(Struct, forbid_unknown_fields=True):
     gain: float = 0.0  # the mean fall in the blend's squared error
 
 
+class Alarm(Struct, forbid_unknown_fields=True):
+    time: float  # of the review that raised it
+    reviews: int  # the live ones that had been scored by then
+
+
+class Upgrade(Struct, forbid_unknown_fields=True):
+    """How far the rows have been made anew in a later release's layout."""
+
+    cleared: bool = False  # the rows of the earlier layout are gone
+    through: int = 0  # the sequence of the last event that has been learned again
+
+
 class Head(Struct, forbid_unknown_fields=True):
     checkpoint: Checkpoint = msgspec.field(default_factory=Checkpoint)
     events: int = 0  # accepted from producers: without re-analyses and directives
@@ -59,14 +71,21 @@ class Head(Struct, forbid_unknown_fields=True):
     clock: float = 0.0  # the stream's time
     backfilled: int = 0  # reviews that were sent long after their time
     drift_alarms: int = 0  # on live traffic; each asks for a retraining
+    alarms: list[Alarm] = []  # the latest few
     towers: list[TowerStatus] = []  # those in use, and the latest few that no longer are
-    offered: dict[str, int] = {}  # by kind: the highest version that was ever seated
+    offered: dict[str, int] = {}  # by kind: the highest version that was ever put in shadow
+    schema: str = ""  # the digest of the rows' layouts; the cell LAYOUTS has them in full
+    upgrade: Upgrade | None = None
     format: int = FORMAT
 
     @property
     def model_version(self) -> str:
         active = sorted(f"+{tower.kind}.{tower.version}" for tower in self.towers if tower.state == "active")
         return "online" + "".join(active)
+
+    @property
+    def upgraded_share(self) -> float:
+        return self.upgrade.through / max(self.checkpoint.sequence, 1) if self.upgrade else 1.0
 
     @classmethod
     def decode(cls, packed: bytes | None) -> "Head":

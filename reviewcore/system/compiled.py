@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted
 
 _numba: Any = numba  # its annotations lack the settings used here
 
@@ -49,6 +49,18 @@ def inner(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """For glue of a line or two, which is not worth compiling by itself."""
     return cast(Function, _numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def attribute_getter(name: str) -> Callable[[Any], Any]:
+    """`lambda owner: owner.NAME` for compiled code, at no cost in compiling or running."""
+
+    def typed(typing: Any, owner: Any) -> Any:
+        def generate(target: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return target.get_getattr(owner, name)(target, builder, owner, *arguments, name)
+
+        return typing.resolve_getattr(owner, name)(owner), generate
+
+    return cast(Callable[[Any], Any], intrinsic(typed))
 
 
 def is_cached(kernel: Any) -> bool:

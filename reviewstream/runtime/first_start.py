@@ -3,9 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from contextlib import ExitStack
 
 from reviewcore.system.compiled import is_cached
 from reviewcore.system.processes import Child, exit_with_parent
@@ -17,8 +15,9 @@ def compile_once(wait_for: Callable[[Callable[[], bool]], None] | None = None) -
     `wait_for` is a supervisor's, which a signal interrupts.
     """
     from trainers.online.kernel import learn
+    from trainers.pipeline.retrieval import find_candidates
 
-    if is_cached(learn):
+    if is_cached(learn) and is_cached(find_candidates):
         return
     print("Compiling for this machine. That is done once, and takes about half a minute.", file=sys.stderr)
     with ExitStack() as stack:
@@ -32,7 +31,7 @@ def compile_once(wait_for: Callable[[Callable[[], bool]], None] | None = None) -
 
 
 def _learning() -> None:
-    from trainers.online.learner import warm_up
+    from trainers.online.scratch import warm_up
 
     warm_up()
 
@@ -40,14 +39,13 @@ def _learning() -> None:
 def _text_and_answers() -> None:
     from features.text.model import FIRST_FIT, TextModel
     from reviewcore.settings import Settings
-    from reviewcore.store.sqlite import SqliteStore
     from streams.generator import generate
     from trainers.scoring.recommender import Recommender
 
-    settings = Settings.model_construct()
-    TextModel.learned(settings.text, generate(2 * FIRST_FIT)).describe("A warm tone. But it broke.")
-    with TemporaryDirectory() as folder, closing(SqliteStore(Path(folder, "state"), durable=False)) as store:
-        Recommender(store, settings).warm_up()
+    Recommender.warm_up()  # first, since the learner's ranker will want the same kernel
+    TextModel.learned(Settings.model_construct().text, generate(2 * FIRST_FIT)).describe(
+        "A warm tone. But it broke."
+    )
 
 
 _PARTS = {"learning": _learning, "answers": _text_and_answers}

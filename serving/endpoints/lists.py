@@ -8,7 +8,7 @@ from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
 from serving.service import Service
-from trainers.scoring.query import MAX_CATEGORIES, MAX_EXCLUDED, MAX_N, MAX_RANKED, MAX_VIEWED, Filters
+from trainers.pipeline.request import MAX_CATEGORIES, MAX_EXCLUDED, MAX_N, MAX_RANKED, MAX_VIEWED, Filters
 
 
 class ListQuery(Struct, kw_only=True):

@@ -17,12 +17,14 @@ from reviewcore.formats.facts import Records
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from trainers.filters.unseen import Unseen
 from trainers.jobs.text import Progress, TextTrainer
-from trainers.online.learner import Learner, scratch_learner
-from trainers.scoring.listing import best_items, cards_of, trending_items
-from trainers.scoring.query import Filters
+from trainers.online.learner import Learner
+from trainers.online.scratch import scratch_learner
+from trainers.pipeline.request import Request
+from trainers.profiles.catalogue import cards_of
+from trainers.retrievers.trending import Trending
 
-_NO_FILTERS = Filters()
 # Events are analysed a piece at a time, in other threads, while those before them are learned.
 _PIECE, _MOST_AHEAD = 1000, 20_000
 # From here on a refresh of the text model runs beside the stream, as in the service, until the next is due.
@@ -76,14 +78,16 @@ class Backtest:
         return min(self._text_due_at, self.towers.due_at if self.towers else math.inf)
 
     def _learn(self, events: Sequence[Event], facts: Records) -> Outcome:
-        core = self.learner.core
+        pipeline = self.learner.pipeline
+        trending, unseen = pipeline.only(Trending), pipeline.only(Unseen)
         facts["logged"] = math.inf
         lists = {}
 
         def ask(n: int) -> None:
             user = int(facts["user"][n])
-            cards = cards_of(core, [pick.item for pick in best_items(core, user, self._top, _NO_FILTERS)])
-            lists[n] = Lists([card.item for card in cards if card], trending_items(core, user, self._top))
+            picks = pipeline.best_items(Request(user, self._top))
+            served = [card.item for card in cards_of(pipeline.state, [pick.item for pick in picks]) if card]
+            lists[n] = Lists(served, unseen.first_unseen(user, trending.leaders(), self._top))
 
         steps = self.learner.learn(events, facts, ask if self._top else None)
         self._settle()
@@ -93,7 +97,7 @@ class Backtest:
         """The state is written only to make room, since no one else reads it."""
         if (outgoing := self.learner.hand_over()) and not self._pinned:
             self._unarchived.append(outgoing)
-        if self.learner.core.overfull:
+        if self.learner.state.overfull:
             self.learner.commit("", 0)
 
     def _run_jobs(self) -> None:

@@ -5,13 +5,11 @@ from functools import partial
 import numpy as np
 
 from reviewcore.formats.facts import id_key
+from reviewcore.state.state import Rows
 from streams.replay.backtest import backtest
 from trainers.evaluation.models import Model
 from trainers.evaluation.splits import Split, Stars
 from trainers.jobs.torch_process import has_torch
-from trainers.scoring.blend import EXPECTED
-from trainers.scoring.listing import predictions
-from trainers.scoring.state import Rows
 
 
 def served(split: Split, towers: bool) -> Stars:
@@ -23,9 +21,9 @@ def served(split: Split, towers: bool) -> Stars:
     with backtest(settings, towers=towers and learning.towers and has_torch()) as test:
         for _ in test.run([split.train]):
             pass
-        core = test.learner.core
-        core.load(Rows(core.users, users))
-        return predictions(core, users, items)[:, EXPECTED]
+        pipeline = test.learner.pipeline
+        pipeline.state.load(Rows(pipeline.state.users, users))
+        return np.ascontiguousarray(pipeline.rating_model.predict_pairs(users, items)["expected"])
 
 
 SERVED_MODELS = {"blend": Model(partial(served, towers=True)), "online": Model(partial(served, towers=False))}

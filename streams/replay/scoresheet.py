@@ -10,6 +10,8 @@ from reviewcore.formats.facts import take
 from reviewcore.monitoring.accuracy import MODELS
 from streams.replay.backtest import Outcome
 from streams.replay.peer import Peer
+from trainers.pipeline.rows import SERVED
+from trainers.ratings.stars import FOUR_STARS
 
 _STARS = np.arange(1, 6)
 
@@ -42,8 +44,8 @@ class Scoresheet:
             "item": items,
             "time": times.cast(pl.String).str.strip_suffix(".0"),
             "rating": ratings,
-            "expected": steps["means"][:, 0],
-            "stars": steps["medians"][:, 0].astype(np.int8),
+            "expected": steps["means"][:, SERVED],
+            "stars": steps["medians"][:, SERVED].astype(np.int8),
         }
         shares = np.maximum(0, 1 - np.abs(ratings[:, None] - _STARS))
         kept = {
@@ -52,8 +54,8 @@ class Scoresheet:
             "written": facts["analysis"]["stars"] > 0,
             "time": times,
             "rating": ratings,
-            "log_loss": -(shares * np.log(steps["chances"])).sum(axis=1).astype(np.float32),
-            "liked_chance": steps["chances"][:, 3:].sum(axis=1).astype(np.float32),
+            "log_loss": -(shares * np.log(steps["probabilities"])).sum(axis=1).astype(np.float32),
+            "liked_chance": steps["probabilities"][:, FOUR_STARS:].sum(axis=1).astype(np.float32),
             **{model: steps["means"][:, n].astype(np.float32) for n, model in enumerate(MODELS)},
             **{
                 f"{model}_median": steps["medians"][:, n].astype(np.int8)

@@ -22,7 +22,8 @@ from streams.workers import IDLE_SECONDS
 from streams.workers.consumer import Consumer
 from streams.workers.forwarding import continuing
 from streams.workers.reader import Discontinuity, PartitionReader
-from trainers.online.learner import Learner, warm_up
+from trainers.online.learner import Learner
+from trainers.online.scratch import warm_up
 
 CHECK_SECONDS = 1.0
 WRITER_WAIT_SECONDS = 0.02

@@ -22,6 +22,7 @@ from reviewcore.monitoring.progress import Heartbeat
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
+from reviewcore.state.keys import HEAD, JOURNAL_KEY
 from streams.admin import checks
 from streams.admin.backup import backup, restore
 from streams.admin.rebuild import rebuild
@@ -33,7 +34,6 @@ from streams.writer import Writer
 from tests.support.outgoing import step_until
 from tests.support.stored import files_holding
 from trainers.online.learner import Learner
-from trainers.scoring.cells import HEAD, JOURNAL_KEY
 
 MARKER = "purple walrus"
 

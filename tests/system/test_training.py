@@ -6,11 +6,11 @@ from reviewcore.formats.facts import id_key
 from reviewcore.monitoring.training import TrainerReport
 from reviewcore.registry import Registry
 from reviewcore.state.head import Head
+from reviewcore.state.keys import home_of
 from reviewstream.client import Client
 from streams.generator import generate
 from tests.support.service import Deployment, wait_until
 from tests.support.shop import START
-from trainers.scoring.cells import home_of
 
 QUICK = {"pinned": False, "training_steps": 5, "first_training": 100_000}
 

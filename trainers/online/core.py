@@ -1,115 +1,110 @@
 """Learns a run of events in memory. It knows nothing of logs or of commits."""
 
-import struct
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reviewcore.contract.events import Event
-from reviewcore.formats.facts import FACT, PROFILE, Kind, Records
-from reviewcore.store import Store
+from reviewcore.contract.events import Directive, Event
+from reviewcore.formats.facts import FACT, Kind
+from reviewcore.formats.records import Records
+from reviewcore.state.keys import PAIR_FIELD_BYTES, ROW_FIELD, home_of
+from reviewcore.state.state import Rows
 from trainers.online import kernel
-from trainers.online.blending import new_blend_memory
-from trainers.online.catalogue import update_cards
-from trainers.online.factors import Factorization
 from trainers.online.ledger import admit
 from trainers.online.monitor import Monitor
-from trainers.online.quotes import keep_quotes
-from trainers.online.ranking import new_ranker_memory
-from trainers.online.steps import ADD, FORGET, STEP, Batch, Desk
-from trainers.scoring.cells import home_of
-from trainers.scoring.model import ACTIVE, SHADOW, seated
-from trainers.scoring.opinions import opinions_of
-from trainers.scoring.state import Rows, State, pair_keys
+from trainers.pipeline.component import Batch, Component, part_in
+from trainers.pipeline.pipeline import Pipeline
+from trainers.pipeline.rows import Action, pair_keys
+from trainers.pipeline.schema import STEP
+from trainers.profiles.history import Latest
 
-# Called with an event's index, while the state is as it was just before that event.
+# Called with a review's index, while the state is as it was just before that review.
 Observer = Callable[[int], None]
 
 
-class Core(State):
-    def __init__(self, store: Store, cache_rows: int) -> None:
-        super().__init__(store, cache_rows, owner=True)
-        self.blend_memory = new_blend_memory()
-        self.ranker_memory = new_ranker_memory()
-        self._monitor = Monitor(self)
-        self._factorization = Factorization()
+class Core:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline, self._state = pipeline, pipeline.state
+        self._monitor = Monitor(pipeline.state)
+        self._pausing = [
+            each for each in pipeline.components if type(each).at_pause is not Component.at_pause
+        ]
 
     def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Batch:
-        """For any events but a user's erasure and its lifting."""
-        batch = self._batch(facts)
-        steps = batch.steps
-        admit(self, facts, steps)
-        update_cards(self, events, facts, steps)
-        reviews = np.flatnonzero(steps["verdict"] == ADD)
-        if len(reviews):
-            self._factorization.predict_then_learn(self, facts, steps, reviews)
-            seats = seated(self.model, SHADOW, ACTIVE)
-            steps["opinions"][reviews] = opinions_of(
-                self, seats, facts["user"][reviews], facts["item"][reviews]
-            )
+        """For reviews, purchases, deletions, re-analyses and catalogue entries."""
+        state, batch = self._state, self._batch(events, facts)
+        admit(facts, batch.steps, state.users.cached, state.pairs.cached)
+        batch.steps["observed"] = (batch.steps["action"] == Action.ADD) & (observer is not None)
         self._run(batch, observer)
-        keep_quotes(self, events, batch)
-        self._monitor.record(facts, steps)
+        self._monitor.record(facts, batch.steps)
+        return batch
+
+    def obey(self, directive: Directive, facts: Records) -> Batch:
+        """One that no component has a part in is still accepted, for the archive's readers."""
+        batch = Batch([directive], facts, np.zeros(1, STEP))
+        if not (directive.user and self.is_erased(facts["user"].item())):
+            batch.steps["action"] = Action.OBEY
+            if directive.item:
+                (batch.steps["item"],) = self._state.load(Rows(self._state.items, facts["item"].copy()))
+                self._state.items.mark_changed(batch.steps["item"])
+            for component in self._pipeline.components:
+                if component.name == directive.subject:
+                    component.obey(directive)
         return batch
 
     def is_erased(self, user: int) -> bool:
-        (slots,) = self.load(Rows(self.users, np.array([user])))
-        return bool(self.users.rows["erased"][slots[0]])
+        (slots,) = self._state.load(Rows(self._state.users, np.array([user])))
+        return bool(self._state.users.rows["erased"][slots].item())
 
-    def set_erased(self, user: int, erased: bool) -> list[int]:
-        """Takes back all that the user added, leaves only a mark or nothing, and gives their items."""
-        home, keys = home_of("user", user), np.array([user])
-        fields = {*self.store.read_key(home), *(name for key, name in self.uncommitted if key == home)}
-        stored = [struct.unpack("<q", name)[0] for name in fields if len(name) == 8]
-        cached = self.pairs.rows[: self.pairs.size]
-        pairs = np.union1d(np.array(stored, np.int64), cached["key"][cached["home"] == user])
+    def set_erased(self, user: int, erased: bool) -> Batch:
+        """Takes back all that the user added, and leaves a mark or nothing. Gives a step for each pair."""
+        state, home, keys = self._state, home_of("user", user), np.array([user])
+        fields = {*state.store.read_key(home), *(name for key, name in state.uncommitted if key == home)}
+        stored = np.frombuffer(b"".join(name for name in fields if len(name) == PAIR_FIELD_BYTES), np.int64)
+        pairs = np.union1d(stored, state.pairs.rows["key"][state.pairs.slots_under(user)])
         users = np.full(len(pairs), user)
-        slots, pair_slots = self.load(Rows(self.users, keys), Rows(self.pairs, pairs, users))
-        pairs = pairs[np.argsort(self.pairs.rows["taken_as"][pair_slots], kind="stable")]
-        self.users.rows["recent"][slots] = 0
-        facts = np.zeros(len(pairs), FACT)
-        facts["user"], facts["item"] = user, pair_keys(users, pairs)
-        batch = self._batch(facts)
-        counted = (self.pairs.rows["weight"] | self.pairs.rows["seen"])[batch.steps["pair"]] > 0
-        batch.steps["verdict"][counted] = FORGET
+        slots, pair_slots = state.load(Rows(state.users, keys), Rows(state.pairs, pairs, users))
+        rows = state.pairs.rows[["position", "reviewed", "seen"]][pair_slots]
+        counted = np.flatnonzero(rows["reviewed"] | rows["seen"])
+        counted = counted[np.argsort(rows["position"][counted])]
+        facts = np.zeros(len(counted), FACT)
+        facts["user"], facts["item"] = user, pair_keys(users, pairs)[counted]
+        batch = self._batch([], facts)
+        batch.steps["action"] = Action.ERASE
+        part_in(state.users.rows, Latest)[slots] = 0
         self._run(batch, None)
-        keep_quotes(self, [], batch)
-        self.pairs.wipe(batch.steps["pair"])
-        self.uncommitted.update({(home, name): b"" for name in fields if len(name) != 8 and name != b"r"})
-        self.users.wipe(slots)
-        self.users.rows["erased"][slots] = erased
-        return list(facts["item"][counted].tolist())
+        state.pairs.wipe(pair_slots)
+        others = [name for name in fields if len(name) != PAIR_FIELD_BYTES and name != ROW_FIELD]
+        state.uncommitted.update({(home, name): b"" for name in others})
+        state.users.wipe(slots)
+        state.users.rows["erased"][slots] = erased
+        return batch
 
-    def _batch(self, facts: Records) -> Batch:
+    def _batch(self, events: Sequence[Event], facts: Records) -> Batch:
         """Brings each event's own rows into the cache."""
-        steps = np.zeros(len(facts), STEP)
+        state, steps = self._state, np.zeros(len(facts), STEP)
         personal = np.flatnonzero(facts["kind"] != Kind.ITEM)
         items, users = facts["item"].copy(), facts["user"][personal]
-        distinct = np.unique(items)
-        user_slots, pair_slots, _, _ = self.load(
-            Rows(self.users, users),
-            Rows(self.pairs, pair_keys(users, items[personal]), users),
-            Rows(self.items, distinct),
-            Rows(self.links, distinct),
+        steps["user"][personal], steps["pair"][personal], _ = state.load(
+            Rows(state.users, users),
+            Rows(state.pairs, pair_keys(users, items[personal]), users),
+            Rows(state.items, np.unique(items)),
         )
-        steps["user"][personal], steps["pair"][personal] = user_slots, pair_slots
-        steps["item"], steps["links"] = self.items.slots(items), self.links.slots(items)
-        return Batch(facts, steps, np.zeros(len(facts), PROFILE), np.zeros(len(facts), PROFILE))
+        steps["item"] = state.items.slots(items)
+        return Batch(events, facts, steps)
 
     def _run(self, batch: Batch, observer: Observer | None) -> None:
-        count, done = len(batch.facts), 0
-        kernel.learn(self._desk(), batch, 0, count, True)
-        self.fetch_wanted()
-        for stop in np.flatnonzero(batch.steps["verdict"] == ADD).tolist() if observer else ():
-            done = self._advance(batch, done, stop)
-            if observer:
-                observer(stop)
-        self._advance(batch, done, count)
-
-    def _advance(self, batch: Batch, start: int, stop: int) -> int:
-        while (start := kernel.learn(self._desk(), batch, start, stop, False)) < stop:
-            self.fetch_wanted()
-        return stop
-
-    def _desk(self) -> Desk:
-        return Desk(self.shop, self.users.cached, self.pairs.cached, self.blend_memory, self.ranker_memory)
+        pipeline, (_, facts, steps) = self._pipeline, batch
+        for component in pipeline.components:
+            component.before_batch(batch)
+        kernel.look_ahead(pipeline.memory, facts, steps)
+        n, stop = 0, kernel.Stop.ROWS_MISSING.value
+        while stop != kernel.Stop.DONE:
+            if stop == kernel.Stop.ROWS_MISSING:
+                self._state.fetch_missing()
+            else:
+                if observer and steps[n]["observed"]:
+                    observer(n)
+                for component in self._pausing:
+                    component.at_pause(batch, n)
+            n, stop = kernel.learn(pipeline.memory, facts, steps, n)

@@ -1,60 +1,77 @@
 """Gathers what the writer needs from one commit."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from reviewcore.contract.answers import Side
 from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import Reject
-from reviewcore.formats.facts import Records, take
 from reviewcore.formats.outbox import Outgoing, Profiles
-from trainers.online.steps import ADD, DELETE, REANALYSE, Batch
-from trainers.scoring.state import State
-from trainers.scoring.table import Table
+from reviewcore.formats.records import Records, take
+from reviewcore.state.head import Checkpoint
+from trainers.pipeline.component import Batch, part_in
+from trainers.pipeline.rows import Action
+from trainers.profiles.feast_sums import ProfileChange
+
+_SIDES: tuple[Side, ...] = ("user", "item")
+_PROFILE_ACTIONS = (Action.ADD, Action.REDATE, Action.REANALYSE, Action.DELETE)
+
+
+class _History:
+    """Of the profiles of one side."""
+
+    def __init__(self) -> None:
+        self.ids: list[str] = []
+        self.rows, self.sequences = bytearray(), bytearray()
 
 
 class Handover:
     def __init__(self) -> None:
         self.rejects: list[Reject] = []
-        self.users: dict[int, str] = {}  # by key: those whose profile changed
-        self.items: dict[int, str] = {}
         self._events: list[Event] = []
-        self._records: tuple[list[Records], ...] = ([], [], [])
+        self._facts, self._replaced = bytearray(), bytearray()
+        self._before = {side: bytearray() for side in _SIDES}
+        self._after = {side: _History() for side in _SIDES}
 
-    def add(self, events: Sequence[Event], batch: Batch, accepted: Records) -> None:
+    def add(self, batch: Batch, accepted: Records) -> None:
+        events, facts, steps = batch
         self._events += [events[n] for n in accepted.tolist()]
-        for parts, records in zip(
-            self._records, (batch.facts, batch.users_before, batch.items_before), strict=True
-        ):
-            parts.append(take(records, accepted))
-        verdicts = batch.steps["verdict"]
-        changed = np.flatnonzero((verdicts == ADD) | (verdicts == REANALYSE) | (verdicts == DELETE))
-        for side, ids in (("user", self.users), ("item", self.items)):
-            names = [getattr(events[n], side) for n in changed.tolist()]
-            ids.update(zip(batch.facts[side][changed].tolist(), names, strict=True))
+        self._facts += _bytes_of(facts, accepted)
+        self._replaced += _bytes_of(steps["replaces"], accepted)
+        profiles, changed = (
+            part_in(steps, ProfileChange),
+            np.flatnonzero(np.isin(steps["action"], _PROFILE_ACTIONS)),
+        )
+        for side in _SIDES:
+            self._before[side] += _bytes_of(profiles[f"{side}_before"], accepted)
+            ids = [getattr(events[n], side) for n in changed.tolist()]
+            self.add_profiles(side, ids, take(profiles[f"{side}_after"], changed), facts["sequence"][changed])
 
-    def outgoing(self, state: State) -> Outgoing | None:
+    def add_profiles(self, side: Side, ids: Sequence[str], profiles: Records, sequences: Records) -> None:
+        history = self._after[side]
+        history.ids += ids
+        history.rows += profiles.view(np.uint8).data
+        history.sequences += sequences.tobytes()
+
+    def outgoing(self, checkpoint: Checkpoint) -> Outgoing | None:
         if not (self._events or self.rejects):
             return None
-        facts, users_before, items_before = (_joined(parts) for parts in self._records)
-        users, items = _profiles(state.users, self.users), _profiles(state.items, self.items)
+        users, items = (Profiles(h.ids, bytes(h.rows), bytes(h.sequences)) for h in self._after.values())
+        users_before, items_before = map(bytes, self._before.values())
         return Outgoing(
-            copy.deepcopy(state.head.checkpoint),
+            copy.deepcopy(checkpoint),
             self._events,
-            facts,
+            bytes(self._facts),
             users_before,
             items_before,
             users,
             items,
             self.rejects,
+            bytes(self._replaced),
         )
 
 
-def _joined(parts: Iterable[Records]) -> bytes:
-    return b"".join(part.view(np.uint8).data for part in parts)
-
-
-def _profiles(table: Table, ids: dict[int, str]) -> Profiles:
-    slots = table.slots(np.fromiter(ids, np.int64, len(ids)))
-    return Profiles(list(ids.values()), take(table.rows["side"]["profile"], slots).tobytes())
+def _bytes_of(records: Records, chosen: Records) -> memoryview:
+    return take(records, chosen).view(np.uint8).data

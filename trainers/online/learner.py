@@ -1,88 +1,87 @@
 """The one active learner: takes analysed messages once each, and commits what they changed atomically."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from itertools import groupby
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import msgspec
 import numpy as np
 
-from reviewcore.contract.events import Event, Review
+from reviewcore.contract.events import Directive, Event
 from reviewcore.formats.analysed import Analysed, Reject
-from reviewcore.formats.facts import FACT, PROFILE, Kind, Records, id_key, take
+from reviewcore.formats.facts import FACT, PROFILE, Kind, id_key
 from reviewcore.formats.outbox import Outgoing
+from reviewcore.formats.records import Records, take
 from reviewcore.formats.versions import FORMAT
 from reviewcore.settings import Settings
-from reviewcore.state.head import MODEL_KEY, Checkpoint, Head
-from reviewcore.store import Changes, Lease, Store
-from reviewcore.store.sqlite import SqliteStore
-from trainers.online import seats
+from reviewcore.state.head import Checkpoint, Head
+from reviewcore.state.owned import OwnedState
+from reviewcore.state.state import Outdated
+from reviewcore.store import Store
 from trainers.online.core import Core, Observer
 from trainers.online.handover import Handover
-from trainers.online.monitor import new_detector
-from trainers.online.steps import ADD, FORGET, REFUSE, STEP, Batch
-from trainers.scoring.cells import HEAD, MODEL_CELL, STAMP, Cell, JournalEntry, Stamp, journal_cell
-from trainers.scoring.listing import cards_of
+from trainers.pipeline.component import Batch, part_in
+from trainers.pipeline.pipeline import Pipeline
+from trainers.pipeline.rows import Action
+from trainers.pipeline.schema import SCHEMA, STEP
+from trainers.profiles.catalogue import cards_of
+from trainers.profiles.feast_sums import ProfileChange
+from trainers.ratings import tower_slots
 
-_BLEND_MEMORY, _RANKER_MEMORY = (MODEL_KEY, b"blend"), (MODEL_KEY, b"ranker")
 _ERASED = "user was erased, and their events are refused until an admin lifts that"
+# Each of these is learned by itself, as it changes how the events after it are taken.
+_TAKEN_ALONE = (Kind.DELETE_USER, Kind.LIFT_ERASURE, Kind.DIRECTIVE)
+_NOT_FROM_PRODUCERS = (Kind.REANALYSIS, Kind.LIFT_ERASURE, Kind.DIRECTIVE)
 
 
 class Learner:
     """Call `claim` first, and again after any failure."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
-        self._cache_rows = settings.learning.cache_rows
+        self._store, self._settings = store, settings
 
     @property
     def head(self) -> Head:
-        return self.core.head
+        return self.state.head
+
+    @property
+    def needs_upgrade(self) -> bool:
+        """If so, nothing may be learned until trainers.online.upgrade has run."""
+        return self.head.schema != SCHEMA.digest or self.head.upgrade is not None
 
     def claim(self) -> None:
         """Takes the store over, and starts again from what it holds."""
-        Head.read(self._store)  # a newer format is refused before anything is written
-        self._lease = self._store.claim()
-        self.core = core = Core(self._store, self._cache_rows)
-        blend, ranker = core.read_model([_BLEND_MEMORY, _RANKER_MEMORY])
-        if blend and ranker:
-            core.blend_memory = np.frombuffer(bytearray(blend), core.blend_memory.dtype)
-            core.ranker_memory = np.frombuffer(bytearray(ranker), core.ranker_memory.dtype)
-        core.head.format = FORMAT
+        self.state = OwnedState(self._store, SCHEMA, self._settings.learning.cache_rows)
+        self.pipeline = Pipeline(self.state, self._settings.components)
         self._handover = Handover()
-        self._written: dict[Cell, bytes] = {}
+        try:
+            self.state.read_model()
+        except Outdated:
+            return
+        self.head.format = FORMAT
+        self._core = Core(self.pipeline)
 
     def apply(self, messages: Sequence[Analysed]) -> None:
         for is_command, run in groupby(messages, lambda message: message.command is not None):
             if is_command:
                 for command in filter(None, (message.command for message in run)):
-                    seats.obey(self.core, command)
+                    tower_slots.obey(self.state, command)
             else:
                 self._apply_events([self._unseen(message) for message in run])
 
     def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Records:
         """Learns events that are known to be new, and gives their steps. It sets their sequences."""
-        breaks = np.flatnonzero((facts["kind"] == Kind.DELETE_USER) | (facts["kind"] == Kind.LIFT_ERASURE))
+        # No event counts as later than its arrival, or one review could move the whole shop's clock.
+        np.minimum(facts["time"], facts["logged"], out=facts["time"], where=facts["logged"] > 0)
         steps, start = [], 0
-        for stop in [*breaks.tolist(), len(facts)]:
+        for stop in [*np.flatnonzero(np.isin(facts["kind"], _TAKEN_ALONE)).tolist(), len(facts)]:
             if start < stop:
                 shifted = _shifted(observer, start) if observer else None
-                steps.append(
-                    self._accept(
-                        events[start:stop], self.core.learn(events[start:stop], facts[start:stop], shifted)
-                    )
-                )
+                steps.append(self._accept(self._core.learn(events[start:stop], facts[start:stop], shifted)))
             if stop < len(facts):
-                steps.append(
-                    self._accept(events[stop : stop + 1], self._erase(events[stop], facts[stop : stop + 1]))
-                )
+                steps.append(self._learn_alone(events[stop], facts[stop : stop + 1]))
             start = stop + 1
-        return (
-            steps[0] if len(steps) == 1 else np.frombuffer(b"".join(part.tobytes() for part in steps), STEP)
-        )
+        return steps[0] if len(steps) == 1 else np.frombuffer(b"".join(map(np.ndarray.tobytes, steps)), STEP)
 
     def restore(self, events: Sequence[Event], facts: Records, checkpoint: Checkpoint | None) -> None:
         """Learns archived events again, under the sequences that they have, and commits."""
@@ -95,46 +94,22 @@ class Learner:
     def hand_over(self) -> Outgoing | None:
         """What has happened since the last call, for Feast and the archive."""
         handover, self._handover = self._handover, Handover()
-        return handover.outgoing(self.core)
+        return handover.outgoing(self.head.checkpoint)
 
     def commit(self, log: str, offset: int) -> None:
         """Writes rows, model, outbox and the position in the log, all or nothing."""
-        core, head = self.core, self.summarise()
-        head.checkpoint.log, head.checkpoint.offset = log, offset
+        checkpoint = self.summarise().checkpoint
+        checkpoint.log, checkpoint.offset = log, offset
         outgoing = self.hand_over()
-        changes = Changes(outbox=outgoing.pack() if outgoing else b"")
-        journal = []
-        for table in core.tables:
-            keys, homes, values = table.take_changed()
-            changes.keys += table.stored_keys(homes)
-            changes.fields += table.stored_fields(keys)
-            changes.values += values
-            if table in core.shared:
-                journal.append(keys.tobytes())
-        stamp = Stamp(self._lease.epoch, self._lease.commits + 1)
-        singles = {
-            HEAD: msgspec.msgpack.encode(head),
-            MODEL_CELL: core.model.tobytes(),
-            _BLEND_MEMORY: core.blend_memory.tobytes(),
-            _RANKER_MEMORY: core.ranker_memory.tobytes(),
-            STAMP: msgspec.msgpack.encode(stamp),
-        }
-        core.uncommitted |= {
-            cell: value for cell, value in singles.items() if value != self._written.get(cell)
-        }
-        core.uncommitted[journal_cell(stamp.commit)] = msgspec.msgpack.encode(JournalEntry(stamp, journal))
-        for (key, name), value in core.uncommitted.items():
-            changes.put(key, name, value)
-        self._lease = self._store.commit(self._lease, changes)
-        self._written = singles
-        core.uncommitted.clear()
-        core.make_room()
+        self.state.commit(outgoing.pack() if outgoing else b"")
 
     def summarise(self) -> Head:
         """Brings the head up to date with the model."""
-        head, model = self.head, self.core.model
-        head.reviews, head.users, head.items = (int(model[name][0]) for name in ("reviews", "users", "items"))
-        head.clock, head.towers = float(model["clock"][0]), seats.statuses(self.core)
+        head = self.head
+        head.reviews, head.users, head.items, head.clock = self.state.model[
+            ["reviews", "users", "items", "clock"]
+        ].item()
+        head.towers = tower_slots.statuses(self.state)
         return head
 
     def _unseen(self, message: Analysed) -> Analysed:
@@ -155,13 +130,13 @@ class Learner:
     def _apply_events(self, messages: list[Analysed]) -> None:
         events = [event for message in messages for event in message.events]
         facts = np.frombuffer(bytearray().join(message.facts for message in messages), FACT)
-        refused = np.flatnonzero(self.learn(events, facts)["verdict"] == REFUSE).tolist()
+        refused = np.flatnonzero(self.learn(events, facts)["action"] == Action.REFUSE).tolist()
         sources = [message.source for message in messages for _ in message.events] if refused else []
         for n in refused:
             offset, index, logged = facts[n][["offset", "index", "logged"]].tolist()
             self._reject(Reject("user", _ERASED, sources[n], offset, index, logged, b"", None))
         for reject in (reject for message in messages for reject in message.rejects):
-            if reject.user is not None and self.core.is_erased(id_key(reject.user)):
+            if reject.user is not None and self._core.is_erased(id_key(reject.user)):
                 reject = msgspec.structs.replace(reject, original=b"", user=None)
             self._reject(reject)
 
@@ -171,65 +146,41 @@ class Learner:
         self.head.checkpoint.rejected = dict(sorted(counts.items()))
         self._handover.rejects.append(reject)
 
-    def _erase(self, event: Event, facts: Records) -> Batch:
-        """A user's erasure, or its lifting."""
-        steps, blank = np.zeros(1, STEP), np.zeros(1, PROFILE)
-        user, erased = int(facts["user"][0]), bool(facts["kind"][0] == Kind.DELETE_USER)
-        if erased != self.core.is_erased(user):
-            steps["verdict"] = FORGET
-            items = self.core.set_erased(user, erased)
-            cards = zip(items, cards_of(self.core, items), strict=True)
-            self._handover.items |= {key: card.item for key, card in cards if card}
-            self._handover.users[user] = getattr(event, "user", "")
-        return Batch(facts, steps, blank, blank)
+    def _learn_alone(self, event: Event, facts: Records) -> Records:
+        if isinstance(event, Directive):
+            return self._accept(self._core.obey(event, facts))
+        batch = Batch([event], facts, np.zeros(1, STEP))
+        user, erased = facts["user"].item(), facts["kind"].item() == Kind.DELETE_USER
+        if erased == self._core.is_erased(user):
+            return batch.steps
+        batch.steps["action"] = Action.ERASE
+        self._accept(batch)
+        _, pairs, steps = self._core.set_erased(user, erased)
+        self.state.items.rows["revised"][steps["item"]] = facts["sequence"]
+        items = [card.item if card else "" for card in cards_of(self.state, pairs["item"].tolist())]
+        profiles = np.ascontiguousarray(part_in(steps, ProfileChange)["item_after"])
+        self._handover.add_profiles("item", items, profiles, facts["sequence"].repeat(len(items)))
+        self._handover.add_profiles(
+            "user", [getattr(event, "user", "")], np.zeros(1, PROFILE), facts["sequence"]
+        )
+        return batch.steps
 
-    def _accept(self, events: Sequence[Event], batch: Batch) -> Records:
-        accepted = np.flatnonzero(batch.steps["verdict"] >= ADD)
+    def _accept(self, batch: Batch) -> Records:
+        _, facts, steps = batch
+        accepted = np.flatnonzero(steps["action"] >= Action.ADD)
         if len(accepted):
-            checkpoint, sequences = self.head.checkpoint, batch.facts["sequence"]
+            checkpoint, sequences = self.head.checkpoint, facts["sequence"]
             if not sequences[accepted[0]]:
                 sequences[accepted] = checkpoint.sequence + 1 + np.arange(len(accepted))
-            checkpoint.sequence = int(sequences[accepted[-1]])
-            kinds = batch.facts["kind"][accepted]
-            self.head.events += int(np.count_nonzero((kinds != Kind.REANALYSIS) & (kinds != Kind.DIRECTIVE)))
-            self._handover.add(events, batch, accepted)
-        return batch.steps
+            checkpoint.sequence = max(checkpoint.sequence, int(sequences[accepted[-1]]))
+            self.head.events += len(accepted) - int(
+                np.isin(facts["kind"][accepted], _NOT_FROM_PRODUCERS).sum()
+            )
+            about_items = accepted[facts["item"][accepted] != 0]
+            self.state.items.rows["revised"][steps["item"][about_items]] = sequences[about_items]
+            self._handover.add(batch, accepted)
+        return steps
 
 
 def _shifted(observer: Observer, first: int) -> Observer:
     return lambda n: observer(first + n)
-
-
-class _ScratchStore(SqliteStore):
-    """Often the whole state fits in the cache. Then nothing is ever stored, and nothing need be looked up."""
-
-    _is_empty = True
-
-    def read(self, keys: Sequence[bytes], fields: Sequence[bytes]) -> list[bytes | None]:
-        return [None] * len(keys) if self._is_empty else super().read(keys, fields)
-
-    def commit(self, lease: Lease, changes: Changes) -> Lease:
-        self._is_empty = False
-        return super().commit(lease, changes)
-
-
-@contextmanager
-def scratch_learner(settings: Settings) -> Iterator[Learner]:
-    """A learner whose state lasts as long as the block."""
-    with (
-        TemporaryDirectory(prefix="reviewstream-") as folder,
-        closing(_ScratchStore(Path(folder) / "state.db", durable=False)) as store,
-    ):
-        learner = Learner(store, settings)
-        learner.claim()
-        yield learner
-
-
-def warm_up() -> None:
-    """Compiles or loads every kernel, so that no event waits for one."""
-    facts = np.zeros(1, FACT)
-    facts[["kind", "user", "item", "rating"]] = (Kind.REVIEW, 1, 1, 5)
-    with scratch_learner(Settings.model_construct()) as learner:
-        learner.learn([Review("", "")], facts)
-        learner.commit("", 0)
-    new_detector()

@@ -18,7 +18,9 @@ from reviewcore.monitoring.accuracy import (
     blocks_key,
     read_blocks,
 )
-from trainers.scoring.state import State
+from reviewcore.state.head import ALARMS_KEPT, Alarm
+from reviewcore.state.state import State
+from trainers.pipeline.rows import SERVED
 
 if TYPE_CHECKING:
     from river.drift import ADWIN
@@ -52,41 +54,48 @@ class Monitor:
         self._state.head.backfilled += len(live) - int(live.sum())
         answered = np.isfinite(distance)
         sums = (np.where(answered, [absolute, distance**2], 0) * ERROR_SCALE).astype(np.int64)
-        errors = ((absolute[:, 0] + distance[:, 0]) / 2 * DRIFT_SCALE).round().astype(np.uint8)
+        errors = ((absolute[:, SERVED] + distance[:, SERVED]) / 2 * DRIFT_SCALE).round().astype(np.uint8)
         for traffic, chosen in zip(TRAFFIC, (~live, live), strict=True):
             for block, part in self._filling(traffic, np.flatnonzero(chosen)):
-                if traffic == "live":
-                    alarms = self._watch(errors[part])
-                    block["alarms"] += alarms
-                    self._state.head.drift_alarms += alarms
-                filled = block["count"][0, 0]
+                filled = _length(block)
+                for n in self._watch(errors[part]) if traffic == "live" else ():
+                    block["alarms"] += 1
+                    self._raise(
+                        Alarm(times[part[n]].item(), BLOCK_REVIEWS * block["number"].item() + filled + n + 1)
+                    )
                 block["errors"][0, filled : filled + len(part)] = errors[part]
                 block["count"] += answered[part].sum(axis=0)
                 block["absolute"] += sums[0, part].sum(axis=0)
                 block["squared"] += sums[1, part].sum(axis=0)
                 block["time"] = times[part[-1]]
-                cell = blocks_key(traffic), b"%d" % (block["number"][0] % KEPT_BLOCKS)
+                cell = blocks_key(traffic), b"%d" % (block["number"].item() % KEPT_BLOCKS)
                 self._state.uncommitted[cell] = block.tobytes()
 
     def _filling(self, traffic: Traffic, reviews: Records) -> Iterator[tuple[Records, Records]]:
         """Each block that the reviews fall in, with its share of them."""
         blocks = self._blocks[traffic]
         while len(reviews):
-            if blocks[-1]["count"][0, 0] == BLOCK_REVIEWS:
+            if _length(blocks[-1]) == BLOCK_REVIEWS:
                 blocks.append(np.zeros(1, BLOCK))
-                blocks[-1]["number"] = number = blocks[-2]["number"][0] + 1
+                blocks[-1]["number"] = number = blocks[-2]["number"].item() + 1
                 del blocks[: -2 * _RENEWAL_BLOCKS]
                 if traffic == "live" and number % _RENEWAL_BLOCKS == 0:
                     self._detector = None
-            room = BLOCK_REVIEWS - blocks[-1]["count"][0, 0]
+            room = BLOCK_REVIEWS - _length(blocks[-1])
             yield blocks[-1], reviews[:room]
             reviews = reviews[room:]
 
-    def _watch(self, errors: Records) -> int:
+    def _raise(self, alarm: Alarm) -> None:
+        head = self._state.head
+        if not head.upgrade:  # or it would be raised a second time
+            head.drift_alarms += 1
+            head.alarms = [*head.alarms, alarm][-ALARMS_KEPT:]
+
+    def _watch(self, errors: Records) -> list[int]:
         if self._detector is None:
             self._detector, blocks = new_detector(), self._blocks["live"]
-            for block in blocks[-(_RENEWAL_BLOCKS + 1 + blocks[-1]["number"][0] % _RENEWAL_BLOCKS) :]:
-                _rises(self._detector, block["errors"][0, : block["count"][0, 0]])
+            for block in blocks[-(_RENEWAL_BLOCKS + 1 + blocks[-1]["number"].item() % _RENEWAL_BLOCKS) :]:
+                _rises(self._detector, block["errors"][0, : _length(block)])
         return _rises(self._detector, errors)
 
 
@@ -96,11 +105,16 @@ def new_detector() -> "ADWIN":
     return ADWIN(delta=_DELTA)
 
 
-def _rises(detector: "ADWIN", errors: Records) -> int:
-    """ADWIN also reports a fall in error, which is no cause for alarm."""
-    rises = 0
-    for error in (errors / DRIFT_SCALE).tolist():
+def _length(block: Records) -> int:
+    return int(block["count"][:, SERVED].item())
+
+
+def _rises(detector: "ADWIN", errors: Records) -> list[int]:
+    """The errors at which ADWIN (Bifet and Gavaldà 2007) finds a rise. A fall is no cause for alarm."""
+    rises = []
+    for n, error in enumerate((errors / DRIFT_SCALE).tolist()):
         before = detector.estimation
         detector.update(error)
-        rises += detector.drift_detected and detector.estimation > before
+        if detector.drift_detected and detector.estimation > before:
+            rises.append(n)
     return rises

@@ -4,32 +4,25 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from reviewcore.formats.facts import Records
-from reviewcore.system.compiled import compiled
-from trainers.scoring.listing import on_shelves
-from trainers.scoring.lists import EVER_TAKEN, POSTED_KEYWORDS, WHOLE_SHOP, keyword_key
-from trainers.scoring.mirror import Mirror
-from trainers.scoring.state import Rows
-from trainers.scoring.table import Keys
+from reviewcore.state.state import Rows
+from trainers.pipeline.pipeline import Pipeline
+from trainers.profiles.catalogue import EVER_CHOSEN, WHOLE_SHOP
+from trainers.retrievers.content import posting_lists
+from trainers.retrievers.shelves import Shelves
+from trainers.scoring.labels import Labels
 
 _AT_ONCE = 128  # items, which take a millisecond or two
 
 
-@compiled
-def keyword_lists(items: Records, slots: Keys) -> Keys:
-    keys = np.empty(len(slots) * POSTED_KEYWORDS, np.int64)
-    for n in range(len(keys)):
-        keys[n] = keyword_key(items[slots[n // POSTED_KEYWORDS]].keywords[n % POSTED_KEYWORDS])
-    return keys
-
-
-def preload(state: Mirror, most: int) -> Iterator[None]:
+def preload(pipeline: Pipeline, labels: Labels, most: int) -> Iterator[None]:
     """Each step is short, and answers may be given between steps. Reviewed items come first."""
-    for shelf in (EVER_TAKEN, WHOLE_SHOP):
-        for items in on_shelves(state, [shelf], most, _AT_ONCE):
+    state = pipeline.state
+    for shelf in (EVER_CHOSEN, WHOLE_SHOP):
+        for items in pipeline.only(Shelves).newest([shelf], most, _AT_ONCE):
             if max(table.size for table in state.shared) >= most:
                 return
-            slots, _ = state.load(Rows(state.items, items), Rows(state.links, items))
-            state.load(Rows(state.lists, np.unique(keyword_lists(state.items.rows, slots))))
-            state.labels(items)
+            state.fetch([Rows(table, items) for table in state.shared if table is not state.lists])
+            postings = posting_lists(state.items.cached.rows, state.items.slots(items))
+            state.fetch([Rows(state.lists, np.unique(postings))])
+            labels.of(items)
             yield

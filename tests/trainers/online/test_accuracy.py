@@ -23,14 +23,14 @@ def steady(count, seed=0):
 
 def test_probabilities_settle_on_the_true_shares(shop):
     steps = shop.send(reviews(0, steady(20_000)))
-    assert steps["chances"].sum(axis=1) == pytest.approx(1)
-    assert np.abs(steps["chances"][-2000:] - SHARES).mean() < 0.015
+    assert steps["probabilities"].sum(axis=1) == pytest.approx(1)
+    assert np.abs(steps["probabilities"][-2000:] - SHARES).mean() < 0.015
 
 
 def test_a_shop_where_everyone_agrees_stays_finite_and_can_change_its_mind(shop):
     assert shop.send(reviews(0, [5] * 30_000))["medians"][-1, 0] == 5
     steps = shop.send(reviews(30_000, [1] * 2000))
-    assert np.isfinite(steps["chances"]).all()
+    assert np.isfinite(steps["probabilities"]).all()
     assert steps["medians"][-1, 0] == 1
 
 

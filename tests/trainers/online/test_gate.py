@@ -82,7 +82,7 @@ def test_an_answer_never_uses_another_versions_encodings(shop):
     squared_error(shop, 0)
     shop.command(TowerOrder("adlrp", 1, "roll back"))
     (without,) = shop.ask.predict(pair)
-    # The second version takes the first one's seat, where the old encodings still lie.
+    # The second version takes the first one's slot, where the old encodings still lie.
     shop.command(TowerOffer("adlrp", 2, HEAD), TowerOrder("adlrp", 2, "promote"), tower(1, LEANS)[1])
     (answer,) = shop.ask.predict(pair)
     assert (answer.model_version, answer.expected) == ("online+adlrp.2", without.expected)

@@ -31,10 +31,10 @@ def test_state_does_not_depend_on_batches_cache_or_restarts(
 ):
     whole = Shop(tmp_path / "whole", text_with_aspects)
     pieces = Shop(tmp_path / "pieces", text_with_aspects, cache_rows)
-    expected = whole.send(mixed, live=True)["chances"]
+    expected = whole.send(mixed, live=True)["probabilities"]
     found = []
     for start in range(0, len(mixed), batch):
-        found.append(pieces.send(mixed[start : start + batch], live=True)["chances"])
+        found.append(pieces.send(mixed[start : start + batch], live=True)["probabilities"])
         if restarts:
             pieces.restart()
     assert (np.concatenate(found) == expected).all()
@@ -45,7 +45,7 @@ def test_each_review_is_scored_with_what_the_server_would_have_said(shop, genera
     shop.send(generated[:150])  # the catalogue
     for review in generated[150:250]:
         (served,) = shop.ask.predict([(review.user, review.item)])
-        assert shop.send([review])["chances"][0] == pytest.approx(served.probabilities, abs=1e-7)
+        assert shop.send([review])["probabilities"][0] == pytest.approx(served.probabilities, abs=1e-7)
 
 
 def test_a_redelivered_message_is_learned_and_counted_once(shop):

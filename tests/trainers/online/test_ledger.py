@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
 from reviewcore.formats.facts import id_key
+from reviewcore.state.state import Rows
 from tests.support.shop import START, Shop
-from trainers.scoring.state import Rows
 
 TEXTS = ["", "The sound is great. The price is terrible.", "Poor build quality, it broke in a week."]
 USERS, ITEMS = st.sampled_from("uvw"), st.sampled_from("abc")
@@ -31,27 +31,25 @@ EVENTS = st.lists(
 
 def standing(events):
     """The contract, said plainly."""
-    latest, versions = {}, set()
+    latest = {}
     for event in events:
-        pair, old = (event.user, event.item), latest.get((event.user, event.item))
-        if isinstance(event, DeleteReview) and (old is None or event.time >= old.time):
-            latest[pair] = event
-        elif isinstance(event, Review):
-            version = (*pair, event.time, event.rating, event.text)
-            tie = isinstance(old, Review) and event.time == old.time and version not in versions
-            if old is None or event.time > old.time or tie:
-                latest[pair] = event
-                versions.add(version)
+        old = latest.get((event.user, event.item))
+        if not isinstance(event, Seen) and (old is None or event.time >= old.time):
+            latest[event.user, event.item] = event
     return [event for event in latest.values() if isinstance(event, Review)]
 
 
 def sums(shop):
-    core = shop.learner.core
+    core = shop.learner.state
     found = []
     for table, names in ((core.users, "uvw"), (core.items, "abc")):
         (slots,) = core.load(Rows(table, np.array([id_key(name) for name in names])))
-        side = table.rows["side"][slots]
-        found += [side["profile"].tobytes(), side["histogram"].tolist(), side["taken"].tolist()]
+        rows = table.rows[slots]
+        found += [
+            rows["ProfileSums"].tobytes(),
+            rows["Ratings"]["histogram"].tolist(),
+            rows["interactions"].tolist(),
+        ]
     return found, shop.head.reviews, shop.head.users, shop.head.items
 
 
@@ -64,8 +62,19 @@ def test_sums_are_those_of_the_reviews_that_stand(text_with_aspects, events):
         assert sums(edited) == sums(clean)
 
 
+@given(events=EVENTS)
+def test_sending_again_leaves_the_same_reviews_standing(text_with_aspects, events):
+    with tempfile.TemporaryDirectory() as folder:
+        shop = Shop(Path(folder), text_with_aspects)
+        shop.send(events)
+        before = sums(shop)
+        assert not shop.send(events)["scored"].any()
+        assert sums(shop) == before
+
+
 @given(events=EVENTS, seed=st.integers(0, 9))
-def test_sending_again_in_any_order_changes_nothing(text_with_aspects, events, seed):
+def test_without_ties_sending_again_in_any_order_changes_nothing(text_with_aspects, events, seed):
+    events = list({(event.user, event.item, event.time): event for event in events}.values())
     with tempfile.TemporaryDirectory() as folder:
         shop = Shop(Path(folder), text_with_aspects)
         shop.send(events)
@@ -74,13 +83,29 @@ def test_sending_again_in_any_order_changes_nothing(text_with_aspects, events, s
         assert shop.state == before
 
 
-def test_many_versions_at_one_time_are_all_remembered(shop):
-    versions = [Review("u", "a", 4.0, "", f"version {n}", START) for n in range(50)]
-    shop.send(versions)
-    before = shop.state
-    shop.restart()
-    shop.send(versions)
-    assert (shop.state, shop.head.checkpoint.sequence) == (before, 50)
+@pytest.mark.parametrize("words", [[2.0, 4.0, 2.0], [None, 2.0], [4.0, None, 4.0, 2.0]])
+def test_the_last_word_wins_a_tie(tmp_path, words):
+    edited, clean = (Shop(tmp_path / name) for name in "ab")
+    edited.send([Review("u", "a", w, time=START) if w else DeleteReview("u", "a", START) for w in words])
+    clean.send([Review("u", "a", 2.0, time=START)])
+    assert sums(edited) == sums(clean)
+
+
+def test_no_event_counts_as_later_than_its_arrival(shop):
+    def arrive(event, logged):
+        facts = shop.facts([event])
+        facts["logged"] = logged
+        shop.learner.learn([event], facts)
+        shop.learner.commit("", 0)
+
+    tomorrow = START + 23 * 3600
+    arrive(Review("u", "a", 5.0, time=tomorrow), START)
+    arrive(Item("b", "Early", time=tomorrow), START)
+    assert shop.head.clock == START
+    arrive(DeleteReview("u", "a", START + 1), START + 1)
+    arrive(Item("b", "Late", time=START + 1), START + 1)
+    assert shop.head.reviews == 0
+    assert [listed.title for listed in shop.ask.recommend(None, 5).items] == ["Late"]
 
 
 def test_only_the_first_rated_review_of_a_pair_is_scored(shop):
@@ -128,10 +153,11 @@ def test_words_sent_before_their_stars_do_not_predict_them(tmp_path):
     def chances(name, text):
         shop = Shop(tmp_path / name)
         shop.send([Review(f"u{n}", "a", 3.0 + n % 3, "", "", START) for n in range(50)])
-        before = shop.learner.core.model["sentiment"].copy()
+        averages = shop.learner.state.model["ShopAverages"]
+        before = averages["sentiment"].copy()
         shop.send([Review("me", "a", None, "", text, START)])
-        shop.learner.core.model["sentiment"] = before  # the shop's own average, which is never taken back
-        return shop.send([Review("me", "a", 4.0, "", text, START + 1)])["chances"][0]
+        averages["sentiment"] = before  # the shop's own average, which is never taken back
+        return shop.send([Review("me", "a", 4.0, "", text, START + 1)])["probabilities"][0]
 
     assert chances("bad", "Terrible, awful junk.") == pytest.approx(chances("good", "Wonderful!"), abs=1e-6)
 
@@ -139,4 +165,4 @@ def test_words_sent_before_their_stars_do_not_predict_them(tmp_path):
 def test_a_review_of_no_stars_and_no_words_teaches_no_stars(shop):
     shop.send([Review("u", "a", 4.0, "", "", START)])
     shop.send([Review("me", f"i{n}", None, "", "!!!", START) for n in range(20)])
-    assert shop.learner.core.model["mf_count"] == 1
+    assert shop.learner.state.model["GlobalMean"]["count"] == 1

@@ -1,10 +1,15 @@
+import tempfile
+from pathlib import Path
+
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
 from reviewcore.errors import BadInput
 from tests.support.shop import DAY, START, Shop
-from trainers.scoring.query import Filters
+from trainers.pipeline.request import Filters
 
 WORDS = {"amp": "tube valve speaker cabinet wattage", "tea": "oolong leaves kettle steep aroma"}
 
@@ -133,7 +138,7 @@ def test_the_work_for_a_list_does_not_grow_with_the_catalogue(tmp_path):
         shop = Shop(tmp_path / str(items))
         shop.send([review(f"u{n % (items // 5)}", f"i{n}", time=START + n) for n in range(items)])
         assert len(shop.top("u1")) == 10
-        return sum(table.size for table in shop.ask._state.tables)
+        return sum(table.size for table in shop.ask._state.tables.values())
 
     assert rows_read(20_000) < 1.5 * rows_read(2000)
 
@@ -187,3 +192,30 @@ def test_unreviewed_catalogue_entries_do_not_use_up_the_budget(shop):
     good = shop.ask.predict([("me", f"i{n}") for n in range(30)])
     filters = Filters(min_stars=min(answer.expected for answer in good))
     assert {answer.item for answer in good} <= set(shop.top("me", 100, filters=filters))
+
+
+def test_a_backfill_of_old_reviews_does_not_trend(two_crowds):
+    before = two_crowds.top(None)
+    two_crowds.send([review(f"old{n}", f"relic{n % 20}", time=START - 3650 * DAY + n) for n in range(2000)])
+    assert sorted(two_crowds.top(None)) == sorted(before)
+
+
+def test_a_category_lists_its_items_however_often_others_came_and_went(shop):
+    shop.send([Item(f"i{n}", None, ["sale"], None, START) for n in range(150)])
+    shop.send([Item("restless", None, [("sale", "new")[n % 2]], None, START + n) for n in range(10_000)])
+    shop.send(
+        [Item(f"brief{n % 5000}", None, [("sale", "new")[n // 5000]], None, START) for n in range(10_000)]
+    )
+    assert [item[0] for item in shop.top(None, 100, filters=Filters(("sale",)))] == ["i"] * 100
+
+
+@given(st.lists(st.tuples(st.integers(0, 90), st.lists(st.sampled_from("xyz"), unique=True)), max_size=300))
+def test_each_category_holds_exactly_its_items(moves):
+    with tempfile.TemporaryDirectory() as folder:
+        shop = Shop(Path(folder), cache_rows=20)
+        moves = [(n, ["x"]) for n in range(70)] + moves
+        for start in range(0, len(moves), 50):
+            shop.send([Item(f"i{n}", None, names, None, START) for n, names in moves[start : start + 50]])
+        for name in "xyz":
+            expected = [f"i{n}" for n, names in dict(moves).items() if name in names]
+            assert sorted(shop.top(None, 100, filters=Filters((name,)))) == sorted(expected)

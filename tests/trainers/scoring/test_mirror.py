@@ -3,8 +3,8 @@
 import pytest
 
 from reviewcore.contract.events import Item, Review
-from trainers.scoring.cells import JOURNAL_LENGTH
-from trainers.scoring.query import Filters
+from reviewcore.state.keys import JOURNAL_LENGTH
+from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
 
 

@@ -1,0 +1,1 @@
+"""Components that keep candidates out of a list."""

@@ -1,0 +1,19 @@
+"""Keeps the items for which enough stars are expected."""
+
+from itertools import compress
+
+import numpy as np
+
+from trainers.pipeline.component import Filter
+from trainers.pipeline.request import Pick, Request
+
+
+class MinStars(Filter):
+    name = "min stars"
+
+    def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
+        if request.filters.min_stars is None or not picks:
+            return picks
+        users, items = np.full(len(picks), request.user), np.array([pick.item for pick in picks])
+        expected = self.pipeline.rating_model.predict_pairs(users, items)["expected"]
+        return list(compress(picks, expected >= request.filters.min_stars))

@@ -1,0 +1,89 @@
+"""Keeps out what the user has reviewed or bought, however long ago."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reviewcore.formats.records import Record, UInt32, Vector
+from reviewcore.state.state import Rows
+from reviewcore.state.table import Keys
+from reviewcore.system.compiled import compiled, inner
+from trainers.pipeline.component import Filter, getter
+from trainers.pipeline.pool import Candidate
+from trainers.pipeline.request import Pick, Request
+from trainers.pipeline.rows import UserRow, pair_keys
+from trainers.pipeline.shop import Shop, Update
+
+_BITS, _WORD_BITS = 4096, 32
+_HASH_SHIFTS = (16, 40)  # an item's key is a hash already, so two stretches of it serve as the two hashes
+
+
+class BloomFilter(Record):
+    words: Annotated[Vector[UInt32], _BITS // _WORD_BITS]
+
+
+_bloom_of = getter(UserRow, BloomFilter)
+
+
+@inner
+def _word_and_bit(item: int, shift: int) -> tuple[int, int]:
+    bit = (item >> shift) & (_BITS - 1)
+    return bit // _WORD_BITS, 1 << (bit % _WORD_BITS)
+
+
+@inner
+def may_have_seen(user: UserRow, item: int) -> bool:
+    found = True
+    for shift in _HASH_SHIFTS:
+        word, bit = _word_and_bit(item, shift)
+        found &= _bloom_of(user).words[word] & bit != 0
+    return found
+
+
+@compiled
+def _may_have_seen_each(users: Vector[UserRow], slot: int, items: Keys) -> NDArray[np.bool_]:
+    found = np.empty(len(items), np.bool_)
+    for n in range(len(items)):
+        found[n] = may_have_seen(users[slot], items[n])
+    return found
+
+
+class Unseen(Filter):
+    """A Bloom filter (Bloom 1970) in the user's row clears most candidates, and the pair's row the rest."""
+
+    name = "unseen"
+    parts = {UserRow: BloomFilter}
+
+    @staticmethod
+    @inner
+    def learn(shop: Shop, update: Update) -> None:
+        if update.step.is_first:
+            for shift in _HASH_SHIFTS:
+                word, bit = _word_and_bit(update.item.key, shift)
+                _bloom_of(update.user).words[word] |= bit
+
+    @staticmethod
+    @inner
+    def admits(shop: Shop, user: UserRow, candidate: Candidate) -> bool:
+        """Only marks those that `keep` must look up."""
+        candidate.maybe_seen = may_have_seen(user, candidate.item)
+        return True
+
+    def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
+        seen = self._seen_among(request.user, [pick.item for pick in picks if pick.maybe_seen])
+        return [pick for pick in picks if pick.item not in seen] if seen else picks
+
+    def first_unseen(self, user: int, items: Keys, n: int) -> list[int]:
+        users = self.state.users
+        maybe = _may_have_seen_each(users.cached.rows, users.slots(np.array([user])).item(), items)
+        enough = n + int(maybe.sum())
+        seen = self._seen_among(user, items[:enough][maybe[:enough]].tolist())
+        return [item for item in items[:enough].tolist() if item not in seen][:n]
+
+    def _seen_among(self, user: int, items: list[int]) -> set[int]:
+        if not items:
+            return set()
+        pairs, keys, users = self.state.pairs, np.array(items), np.full(len(items), user)
+        (slots,) = self.state.load(Rows(pairs, pair_keys(users, keys), users))
+        return set(keys[pairs.rows["reviewed"][slots] | pairs.rows["seen"][slots]].tolist())

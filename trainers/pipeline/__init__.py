@@ -1,0 +1,1 @@
+"""The frame of the recommender: what a component is, which ones there are, and how they are run."""

@@ -1,0 +1,55 @@
+"""The recommender's components. Each hook runs in this order, so a component follows those that it reads."""
+
+from trainers.filters.categories import InCategories
+from trainers.filters.excluded import NotExcluded
+from trainers.filters.min_stars import MinStars
+from trainers.filters.stock import InStock
+from trainers.filters.unseen import Unseen
+from trainers.pipeline.component import Component
+from trainers.profiles.catalogue import Catalogue
+from trainers.profiles.feast_sums import FeastSums
+from trainers.profiles.history import History
+from trainers.profiles.rating_stats import RatingStats
+from trainers.profiles.recent_ratings import RecentRatings
+from trainers.ranking.features.context import ContextFeatures
+from trainers.ranking.features.links import LinkFeatures
+from trainers.ranking.features.popularity import PopularityFeatures
+from trainers.ranking.features.words import WordFeatures
+from trainers.ranking.linear import LinearRanker
+from trainers.ratings.blend import Blend
+from trainers.ratings.factorization import Factorization
+from trainers.ratings.gate import Towers
+from trainers.retrievers.content import Content
+from trainers.retrievers.cooccurrence import Cooccurrence
+from trainers.retrievers.shelves import Shelves
+from trainers.retrievers.trending import Trending
+
+COMPONENTS: list[type[Component]] = [
+    # What is known of users and items
+    FeastSums,
+    RatingStats,
+    RecentRatings,
+    # Retrievers. They learn before the history and the catalogue do, so as to see what an event changes.
+    Cooccurrence,
+    Content,
+    Trending,
+    Shelves,
+    History,
+    Catalogue,
+    # Filters
+    InStock,
+    InCategories,
+    NotExcluded,
+    Unseen,
+    MinStars,
+    # Features, the ranker and re-rankers
+    PopularityFeatures,
+    LinkFeatures,
+    WordFeatures,
+    ContextFeatures,
+    LinearRanker,
+    # Stars
+    Factorization,
+    Blend,
+    Towers,
+]

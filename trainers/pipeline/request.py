@@ -1,0 +1,47 @@
+"""What a caller asks of a list, and what the stages hand on to each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from reviewcore.state.table import Keys
+
+NO_KEYS: Keys = np.zeros(0, np.int64)
+
+MAX_N = 100
+MAX_VIEWED = 50
+MAX_EXCLUDED = 1000
+MAX_RANKED = 1000
+MAX_CATEGORIES = 8
+
+
+@dataclass(frozen=True)
+class Filters:
+    categories: tuple[str, ...] = ()  # any one of them will do
+    exclude: tuple[str, ...] = ()
+    min_stars: float | None = None  # the least `expected`
+    include_unavailable: bool = False
+
+
+NO_FILTERS = Filters()
+
+
+@dataclass(slots=True)
+class Request:
+    user: int  # their row must be in the cache
+    n: int
+    filters: Filters = NO_FILTERS
+    viewed: Sequence[str] = ()
+    shown: Sequence[int] = ()  # the short keys of the items on earlier pages
+    by_similarity: bool = False  # to the viewed item, in place of the ranker
+
+
+class Pick(NamedTuple):
+    """A candidate on its way to the page."""
+
+    item: int
+    score: float
+    source: str
+    maybe_seen: bool = False

@@ -1,0 +1,116 @@
+"""The catalogue: the id behind each item's key, its title, its categories and whether it is in stock."""
+
+from collections.abc import Collection
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from reviewcore.contract.events import MAX_CATEGORIES, Item
+from reviewcore.formats.facts import Kind, id_key
+from reviewcore.formats.records import Bool, Record, Records, UInt32, Vector
+from reviewcore.state.keys import card_cell
+from reviewcore.state.state import State
+from reviewcore.system.compiled import inner
+from trainers.pipeline.component import Batch, Component, getter, part_in
+from trainers.pipeline.rows import Action, ItemRow, Step
+from trainers.pipeline.shop import Shop, Update
+
+# Two codes that no category has: every item, and every item that anyone has reviewed or bought.
+WHOLE_SHOP, EVER_CHOSEN = 0, 1
+_FIELDS = ("title", "categories", "available")
+
+
+class Card(Struct, array_like=True):
+    """An item's id and catalogue entry. Each field has its own time, since events merge field by field."""
+
+    item: str
+    title: str | None = None
+    categories: list[str] | None = None
+    available: bool | None = None
+    times: dict[str, float] = {}
+
+
+class Listing(Record):
+    """What compiled code needs of a card."""
+
+    unavailable: Bool
+    categories: Annotated[Vector[UInt32], MAX_CATEGORIES]  # their codes; 0 pads
+
+
+class NewListing(Record):
+    listing: Listing
+    reworded: Bool
+
+
+listing_of = getter(ItemRow, Listing)
+new_listing_of = getter(Step, NewListing)
+_decode_card = msgspec.msgpack.Decoder(Card).decode
+
+
+def category_code(name: str) -> int:
+    return id_key(name.strip().casefold()) & 0xFFFFFFFF | (EVER_CHOSEN + 1)
+
+
+def cards_of(state: State, items: Collection[int]) -> list[Card | None]:
+    return [_decode_card(card) if card else None for card in state.read([card_cell(item) for item in items])]
+
+
+@inner
+def is_in(listing: Listing, category: int) -> bool:
+    for code in listing.categories:
+        if code == category or code == 0:
+            return code != 0
+    return False
+
+
+class Catalogue(Component):
+    name = "cards"
+    parts = {ItemRow: Listing, Step: NewListing}
+
+    def before_batch(self, batch: Batch) -> None:
+        """Gives catalogue entries their actions, and each new item a card."""
+        events, facts, steps = batch
+        is_new = np.isin(steps["action"], (Action.ADD, Action.SEE))
+        is_new &= self.state.items.rows["interactions"][steps["item"]] == 0
+        chosen = np.flatnonzero((facts["kind"] == Kind.ITEM) | is_new)
+        keys, times = facts["item"][chosen].tolist(), facts["time"][chosen].tolist()
+        cards = dict(zip(keys, cards_of(self.state, keys), strict=True))
+        for n, key, time in zip(chosen.tolist(), keys, times, strict=True):
+            event, old = events[n], cards[key]
+            card = old or Card(getattr(event, "item", ""))
+            if isinstance(event, Item):
+                card = _merged(card, event, time)
+                if card != old:
+                    _describe(steps[n], card, old)
+            if card != old:
+                cards[key] = card
+                self.state.uncommitted[card_cell(key)] = msgspec.msgpack.encode(card)
+
+    @staticmethod
+    @inner
+    def learn(shop: Shop, update: Update) -> None:
+        if update.step.action == Action.LIST_ITEM:
+            listing, new = listing_of(update.item), new_listing_of(update.step).listing
+            listing.unavailable = new.unavailable
+            for c in range(MAX_CATEGORIES):
+                listing.categories[c] = new.categories[c]
+
+
+def _merged(card: Card, event: Item, time: float) -> Card:
+    newer = {
+        name: value
+        for name in _FIELDS
+        if (value := getattr(event, name)) is not None and time >= card.times.get(name, 0.0)
+    }
+    # An entry with no fields still lists the item.
+    times = card.times | dict.fromkeys(newer, time) or {"available": 0.0}
+    return msgspec.structs.replace(card, times=times, **newer)
+
+
+def _describe(step: Records, card: Card, old: Card | None) -> None:
+    codes, new = list(dict.fromkeys(map(category_code, card.categories or ()))), part_in(step, NewListing)
+    step["action"], new["listing"]["unavailable"] = Action.LIST_ITEM, card.available is False
+    new["listing"]["categories"][: len(codes)] = codes
+    new["reworded"] = old is None or (old.title, old.categories) != (card.title, card.categories)

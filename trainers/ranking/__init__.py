@@ -1,0 +1,1 @@
+"""Components that put candidates in order."""

@@ -1,0 +1,1 @@
+"""Components that describe each candidate to the ranker."""

@@ -1,0 +1,136 @@
+"""How strongly a candidate is linked to the user's items, in one step and in two.
+
+A plain sum favours popular items, and a cosine does not. Roots keep one strong link from drowning the rest,
+and the factors scale each column to vary by about one.
+"""
+
+import math
+
+from reviewcore.formats.records import Float32, Record
+from reviewcore.state.table import MISSING, find
+from reviewcore.system.compiled import inner
+from trainers.pipeline.component import Feature, getter
+from trainers.pipeline.pool import Column, Entry, look_up
+from trainers.pipeline.rows import UserRow
+from trainers.pipeline.shop import Shop, Work
+from trainers.profiles.history import seeds_of
+from trainers.ranking.maths import fast_log
+from trainers.retrievers.content import taste_of
+from trainers.retrievers.cooccurrence import (
+    MOST_LINKS,
+    inverse_norm,
+    link_evidence_of,
+    linked_of,
+    links_table,
+)
+
+_FOLLOWED_LINKED, _FOLLOWED_SIMILAR = 20, 8  # of the best candidates, whose own links are followed
+
+
+class LinkColumns(Record):
+    latest: Column
+    recent: Column
+    ever: Column
+    this_visit: Column
+    latest_cosine: Column
+    recent_cosine: Column
+    ever_cosine: Column
+    linked_seeds: Column
+    recent_cosine_in_visit: Column
+    via_linked: Column
+    via_similar: Column
+    lift: Column  # the log of the links over those that chance would give
+    same_visit: Column
+
+
+class SecondStep(Record):
+    via_linked: Float32
+    via_similar: Float32
+
+
+link_columns_of = getter(Work, LinkColumns)
+_second_step = getter(Entry, SecondStep)
+
+
+@inner
+def _follow(shop: Shop, first: int, end: int, are_similar: bool) -> bool:
+    """Goes on from these candidates to their own links, which evens out thin evidence."""
+    pool, table, ready = shop.work.pool, links_table(shop.tables), True
+    for c in range(first, end):
+        candidate = pool.candidates[c]
+        item_slot, links_slot = find(shop.items, candidate.item), find(table, candidate.item)
+        if item_slot == MISSING or links_slot == MISSING:
+            ready = False
+            continue
+        links, norm = table.rows[links_slot], inverse_norm(shop.items.rows[item_slot])
+        for n in range(MOST_LINKS):
+            if links.items[n] == 0:
+                break
+            evidence = _second_step(look_up(pool, links.items[n]))
+            if are_similar:
+                evidence.via_similar += candidate.strength * norm * links.weights[n]
+            else:
+                evidence.via_linked += candidate.strength * norm * norm * links.weights[n]
+    return ready
+
+
+class LinkFeatures(Feature):
+    name = "links"
+    parts = {Entry: SecondStep}
+    columns = LinkColumns
+    personal = True
+    initial_weights = {
+        "ever": 0.5,
+        "this_visit": 1.2,
+        "recent_cosine": 0.7,
+        "ever_cosine": 0.8,
+        "linked_seeds": -0.3,
+        "via_linked": 0.5,
+        "via_similar": 0.3,
+        "lift": 0.3,
+    }
+
+    @staticmethod
+    @inner
+    def gather(shop: Shop, user: UserRow) -> bool:
+        linked, similar = linked_of(shop.work), taste_of(shop.work)
+        ready = _follow(shop, linked.first, min(linked.end, linked.first + _FOLLOWED_LINKED), False)
+        return ready & _follow(shop, similar.first, min(similar.end, similar.first + _FOLLOWED_SIMILAR), True)
+
+    @staticmethod
+    @inner
+    def describe(shop: Shop, user: UserRow) -> None:
+        pool, columns, seeds = shop.work.pool, link_columns_of(shop.work), seeds_of(shop.work)
+        per_seed = 1 / math.sqrt(seeds.liking)
+        chance = linked_of(shop.work).total / (shop.model.interactions + 1)
+        for n in range(pool.count):
+            item, entry = shop.items.rows[pool.candidates[n].slot], pool.entries[pool.candidates[n].entry]
+            evidence, norm = link_evidence_of(entry), inverse_norm(item)
+            columns.latest[n] = evidence.latest
+            columns.recent[n] = evidence.recent * per_seed
+            columns.ever[n] = evidence.ever * per_seed
+            columns.this_visit[n] = 4 * evidence.this_visit
+            columns.latest_cosine[n] = 4 * evidence.latest * norm
+            columns.recent_cosine[n] = 4 * evidence.recent * per_seed * norm
+            columns.ever_cosine[n] = 4 * evidence.ever * per_seed * norm
+            columns.linked_seeds[n] = evidence.seeds * per_seed
+            columns.recent_cosine_in_visit[n] = columns.recent_cosine[n] * seeds.visiting
+            columns.via_linked[n] = 9 * _second_step(entry).via_linked * per_seed * norm
+            columns.via_similar[n] = 4 * _second_step(entry).via_similar * per_seed * norm
+            columns.lift[n] = fast_log((evidence.unnormalised + 1) / (chance * item.interactions + 1))
+            columns.same_visit[n] = 3 * min(evidence.this_visit, 1.0)
+        for column in (
+            columns.latest,
+            columns.recent,
+            columns.ever,
+            columns.this_visit,
+            columns.latest_cosine,
+            columns.recent_cosine,
+            columns.ever_cosine,
+            columns.linked_seeds,
+            columns.recent_cosine_in_visit,
+            columns.via_linked,
+            columns.via_similar,
+        ):
+            for n in range(pool.count):
+                column[n] = math.sqrt(column[n])

@@ -1,0 +1,1 @@
+"""Components that propose candidates for a list."""

@@ -1,0 +1,203 @@
+"""Items whose reviews and titles use the same words as those of the user's own."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from reviewcore.formats.records import Bool, Float32, Int64, Record, Vector
+from reviewcore.settings.section import Section
+from reviewcore.state.table import MISSING, Keys, find, has
+from reviewcore.system.compiled import compiled, inner
+from trainers.pipeline.component import Retriever, getter
+from trainers.pipeline.pool import enter, offer_strongest
+from trainers.pipeline.rows import Action, ItemRow, SettingsRow, UserRow
+from trainers.pipeline.shop import Shop, Update, Work
+from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key, post
+from trainers.profiles.catalogue import new_listing_of
+from trainers.profiles.history import Seed, seeds_of
+from trainers.profiles.keywords import HEAVIEST, ITEM_KEYWORDS, Keywords, add_keywords, keywords_of
+
+TASTE_BUCKETS = 4096
+LAST_ITEMS = 4
+_QUERY_WORDS = 6  # of the user's, whose posting lists are read
+_POSTED_WORDS = 4  # of an item's, in whose posting lists it is
+_POSTING_LISTS = 1 << 17  # bounds their number, whatever the vocabulary
+_REPOST_EVERY = 64  # interactions, once an item has that many
+_TITLE_EMPHASIS = 2.0
+_USUAL_NORM = 2.0 * (HEAVIEST + 1)  # of one analysis's weights
+_FAMILY = family_of("keywords")
+
+
+class ContentSettings(Section):
+    candidates: int = Field(40, ge=0, le=200, description="The most similar items that a list considers.")
+
+
+class WordTaste(Record):
+    """A word's weight in the user's liked items, or an item's cosine with those."""
+
+    last: Annotated[Vector[Float32], LAST_ITEMS]  # in each of the latest alone
+    recent: Float32
+    ever: Float32
+
+
+class Taste(Record):
+    is_filled: Bool
+    first: Int64  # the candidates that it offered
+    end: Int64
+    query: Annotated[Vector[Int64], _QUERY_WORDS]  # the words with the highest `recent`
+    query_weights: Annotated[Vector[Float32], _QUERY_WORDS]
+    words: Annotated[Vector[WordTaste], TASTE_BUCKETS]  # by the word's hash
+    blank: WordTaste
+    cosines: WordTaste  # as `compare` left them
+
+
+taste_of = getter(Work, Taste)
+_settings = getter(SettingsRow, ContentSettings)
+
+
+@inner
+def _posting_list(word: int) -> int:
+    return list_key(_FAMILY, word % _POSTING_LISTS, 0)
+
+
+@compiled
+def posting_lists(items: Vector[ItemRow], slots: Keys) -> Keys:
+    keys = np.empty(len(slots) * _POSTED_WORDS, np.int64)
+    for n in range(len(keys)):
+        keys[n] = _posting_list(keywords_of(items[slots[n // _POSTED_WORDS]]).words[n % _POSTED_WORDS])
+    return keys
+
+
+@inner
+def _emphasis(update: Update) -> float:
+    if update.step.action == Action.LIST_ITEM:
+        return _TITLE_EMPHASIS * new_listing_of(update.step).reworded
+    return 1.0 * (update.step.action == Action.ADD)
+
+
+@inner
+def _posting(update: Update, earlier: int, rank: int) -> tuple[int, float]:
+    """The word to post the item under, or 0, and its score. `earlier` counts its interactions so far.
+
+    An item is posted when it is new, and then ever more rarely.
+    """
+    keywords, analysis = keywords_of(update.item), update.fact.analysis
+    if not _emphasis(update) or (earlier & (earlier - 1) and earlier % _REPOST_EVERY):
+        return 0, 0.0
+    popularity = math.log(3 + earlier)
+    if earlier and keywords.words[rank]:
+        return int(keywords.words[rank]), popularity * keywords.weights[rank] / keywords.norm
+    return int(analysis.keywords[rank]), popularity * analysis.keyword_weights[rank] / _USUAL_NORM
+
+
+@inner
+def _add_seed(taste: Taste, keywords: Keywords, seed: Seed) -> None:
+    lightest = 0.0
+    for k in range(ITEM_KEYWORDS):
+        word = keywords.words[k]
+        if word == 0:
+            break
+        share, weights = keywords.weights[k] / keywords.norm, taste.words[word % TASTE_BUCKETS]
+        weights.recent += seed.weight * share
+        weights.ever += seed.liking * share
+        if seed.position < LAST_ITEMS:
+            weights.last[seed.position] += seed.weight * share
+        if weights.recent <= lightest:
+            continue
+        at = 0
+        for n in range(_QUERY_WORDS):
+            if taste.query[n] == word:
+                at = n
+                break
+            if taste.query_weights[n] < taste.query_weights[at]:
+                at = n
+        else:
+            lightest = taste.query_weights[at]
+        if weights.recent > taste.query_weights[at]:
+            taste.query[at], taste.query_weights[at] = word, weights.recent
+
+
+@inner
+def compare(taste: Taste, item: ItemRow) -> WordTaste:
+    """The item's cosine with each of the user's tastes. It is good until the next call."""
+    keywords, cosines = keywords_of(item), taste.cosines
+    # Sums in plain variables stay in the processor's registers.
+    first = second = third = fourth = recent = ever = np.float32(0)
+    for k in range(ITEM_KEYWORDS if keywords.norm > 0 else 0):
+        word, weight = taste.words[keywords.words[k] % TASTE_BUCKETS], keywords.weights[k]
+        first, second = first + weight * word.last[0], second + weight * word.last[1]
+        third, fourth = third + weight * word.last[2], fourth + weight * word.last[3]
+        recent, ever = recent + weight * word.recent, ever + weight * word.ever
+    norm = keywords.norm or 1.0
+    for n, total in enumerate((first, second, third, fourth)):
+        cosines.last[n] = float(total / norm)
+    cosines.recent, cosines.ever = float(recent / norm), float(ever / norm)
+    return cosines
+
+
+class Content(Retriever):
+    """The vector space model (Salton, Wong and Yang 1975) on items' keywords, with an inverted index:
+
+        taste = Σ_seeds weight(s) · keywords(s) / ‖keywords(s)‖
+        strength(j) = Σ_heaviest words taste(word) · share(j, word) · log(3 + interactions(j))
+
+    >>> from trainers.online.example import after_learning
+    >>> amps = ("u1", "amp", 5, "Valve amplifier"), ("u2", "combo", 5, "Small valve amplifier")
+    >>> with after_learning(*amps, ("u3", "drum", 5, "Maple snare")) as shop:
+    ...     [(listed.item, listed.source) for listed in shop.recommend("u1", 2).items]
+    [('combo', 'similar-text'), ('drum', 'trending')]
+    """
+
+    name = "similar-text"
+    settings = ContentSettings
+    parts = {ItemRow: Keywords, Work: Taste}
+    most_entries = _QUERY_WORDS * LIST_LENGTH
+
+    @staticmethod
+    @inner
+    def has_rows(shop: Shop, update: Update) -> bool:
+        ready = True
+        for rank in range(_POSTED_WORDS):
+            word, _ = _posting(update, int(update.item.interactions), rank)
+            ready &= word == 0 or has(shop.lists, _posting_list(word))
+        return ready
+
+    @staticmethod
+    @inner
+    def learn(shop: Shop, update: Update) -> None:
+        emphasis = _emphasis(update)
+        if emphasis:
+            for rank in range(_POSTED_WORDS):
+                word, score = _posting(update, update.item.interactions - update.step.is_first, rank)
+                if word:
+                    post(shop.lists, _posting_list(word), update.item.key, score)
+            add_keywords(keywords_of(update.item), update.fact.analysis, emphasis)
+
+    @staticmethod
+    @inner
+    def retrieve(shop: Shop, user: UserRow) -> bool:
+        pool, seeds, taste, ready = shop.work.pool, seeds_of(shop.work), taste_of(shop.work), True
+        for bucket in range(TASTE_BUCKETS if taste.is_filled else 0):
+            taste.words[bucket] = taste.blank
+        taste.is_filled = seeds.count > 0
+        for n in range(_QUERY_WORDS):
+            taste.query[n], taste.query_weights[n] = 0, 0.0
+        for s in range(seeds.count):
+            slot = find(shop.items, seeds.seeds[s].item)
+            ready &= slot != MISSING
+            if slot != MISSING:
+                _add_seed(taste, keywords_of(shop.items.rows[slot]), seeds.seeds[s])
+        for n in range(_QUERY_WORDS):
+            if taste.query[n]:
+                slot = find(shop.lists, _posting_list(taste.query[n]))
+                ready &= slot != MISSING
+                for at in range(0 if slot == MISSING else shop.lists.rows[slot].length):
+                    posted = shop.lists.rows[slot]
+                    entry = pool.entries[enter(pool, posted.items[at])]
+                    entry.strength += taste.query_weights[n] * posted.scores[at]
+        taste.first = pool.count
+        offer_strongest(pool, _settings(shop.settings).candidates)
+        taste.end = pool.count
+        return ready
