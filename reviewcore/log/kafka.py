@@ -1,15 +1,13 @@
 """The log on Apache Kafka, through kafka-python."""
 
-import threading
 import time
 from bisect import bisect_left
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError
 
 from reviewcore.log import NO_EVENTS, NO_TIME, Ends, Fingerprint, Message, Span, Topic, fingerprint
 from reviewcore.log.brokers import client_options
@@ -26,6 +24,14 @@ FETCH_BYTES = 1024 * 1024
 LOG_APPEND_TIME = 1  # a record's timestamp_type
 
 
+class Producer(KafkaProducer):  # type: ignore[misc]
+    def flush(self, timeout: float | None = None) -> None:
+        """Senders wait for their own messages, so only `close` calls this.
+
+        It would fail on unsent ones and leave the producer open, to write them later, after newer ones.
+        """
+
+
 class KafkaLog:
     def __init__(self, settings: Settings) -> None:
         options = client_options(settings) | {
@@ -36,7 +42,7 @@ class KafkaLog:
         admin = partial(KafkaAdminClient, **options)
         options |= {"allow_auto_create_topics": False, "metrics_enabled": False}
         producer = partial(
-            KafkaProducer,
+            Producer,
             **options,
             batch_size=PRODUCER_BATCH_BYTES,
             max_block_ms=TIMEOUT_MS,
@@ -53,7 +59,7 @@ class KafkaLog:
         )
         brokers = str(settings.kafka)
         self._admin = Client(admin, KafkaAdminClient.close, brokers)
-        self._producer = Client(producer, _close_producer, brokers)
+        self._producer = Client(producer, partial(Producer.close, timeout=0), brokers)
         self._consumer = Client(consumer, partial(KafkaConsumer.close, timeout_ms=0), brokers)
         self._topics = Topics(settings, self._admin)
         self._starts: dict[str, tuple[float, list[int]]] = {}  # by identity, with when they were fetched
@@ -174,19 +180,6 @@ def to_message(record: Any) -> Message:
     if value is None:
         value = b"" if record.key is None else NO_EVENTS
     return Message(record.offset, record.timestamp / 1000, value)
-
-
-def _close_producer(producer: Any) -> None:
-    """With unsent messages, `close` raises and leaves it open. Those expire within the delivery timeout."""
-
-    def once_they_expire() -> None:
-        with suppress(KafkaError):
-            producer.close(timeout=4 * TIMEOUT_MS / 1000)
-
-    try:
-        producer.close(timeout=0)
-    except KafkaError:
-        threading.Thread(target=once_they_expire, daemon=True).start()
 
 
 def _fail_after(deadline: float, cause: str) -> None:

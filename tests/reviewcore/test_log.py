@@ -14,6 +14,7 @@ from reviewcore.contract import wire
 from reviewcore.contract.events import Review
 from reviewcore.errors import BadInput, Unavailable
 from reviewcore.log import Span
+from reviewcore.log.kafka import Producer
 from reviewcore.log.sending import send_events
 from reviewcore.settings import Settings
 from tests.support.service import wait_until
@@ -85,6 +86,15 @@ def test_an_existing_topic_is_used_and_keys_land_where_kafka_puts_them(kafka, de
         for user in ("a", "u123", "مستخدم", "A2IBPI20UZIR0U"):
             theirs = producer.send(f"{deployment}.reviews", b"[]", key=user.encode()).get(30)
             assert list(send_events(log, [Review(user, "i", 4.0)])) == [theirs.partition]
+
+
+def test_a_closed_producer_does_not_write_later_what_it_had_not_sent(kafka, deployment):
+    with closing(open_log(Settings(kafka=kafka, name=deployment))) as log:
+        producer = Producer(bootstrap_servers=kafka, linger_ms=60_000)
+        unsent = producer.send(f"{deployment}.analysed", b"stale")
+        producer.close(timeout=0)
+        wait_until(unsent.failed)
+        assert log.append("analysed", [(0, b"newer")]) == {0: 1}
 
 
 def test_added_partitions_are_written_to_at_once(kafka, deployment):
