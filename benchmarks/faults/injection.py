@@ -10,10 +10,11 @@ from typing import NamedTuple
 import psutil
 
 from deploy.services import Server
-from tests.support.service import Process, wait_until
+from tests.support.service import Deployment, Process, is_alive, wait_until
 
 ROLES = ("analyser", "learner", "writer", "trainer", "server")
-TARGETS = (*ROLES, "Kafka", "Redis")
+REPLICAS = {f"second {role}": role for role in ROLES[:3]}
+TARGETS = (*ROLES, *REPLICAS, "Kafka", "Redis")
 ACTIONS = ("kill", "restart", "pause")
 FEWEST_AT_ONCE, MOST_AT_ONCE = 2, 9
 SPREAD_SECONDS = 2.0  # over which a round's faults begin
@@ -34,6 +35,20 @@ class Fault(NamedTuple):
         return f"{self.action} {self.target}" + (f" {self.seconds:.1f} s" if self.action == "pause" else "")
 
 
+class Replica:
+    """A further worker, run alone, so that there are rebalances, takeovers and fencing."""
+
+    def __init__(self, shop: Deployment, role: str) -> None:
+        self._shop, self._role = shop, role
+        self._worker = shop.start("run", role)
+
+    def running(self) -> psutil.Process:
+        """Starts it again if it has ended, as it also does by itself when it starts during an outage."""
+        if self._worker.process.poll() is not None:
+            self._worker = self._shop.start("run", self._role)
+        return psutil.Process(self._worker.pid)
+
+
 def rounds(faults: int, seed: int) -> Iterator[list[Fault]]:
     """Faults of one round overlap, but for those of one target, which follow each other."""
     chance = random.Random(seed)
@@ -51,31 +66,37 @@ def rounds(faults: int, seed: int) -> Iterator[list[Fault]]:
         yield sorted((draw() for _ in range(count)), key=lambda fault: fault.delay)
 
 
-def inject(faults: list[Fault], service: Process, server: Server | None) -> None:
-    """Does one target's faults in turn. `server` is None where the target is a role."""
+def inject(faults: list[Fault], owner: Process | Replica | Server) -> None:
+    """Does one target's faults in turn. The owner of a role's first worker is `up`."""
     began = time.monotonic()
     for fault in faults:
         time.sleep(max(0.0, began + fault.delay - time.monotonic()))
-        if server and server.process:
-            process = psutil.Process(server.process.pid)
-        else:
-            process = wait_until(lambda role=fault.target: _child(service, role), f"a {fault.target}")
-        with suppress(psutil.NoSuchProcess):  # a role that starts while Redis is down ends by itself
-            if fault.action == "pause":
-                _pause(process, fault.seconds)
-            elif server:
-                server.kill() if fault.action == "kill" else server.stop()
-                time.sleep(fault.seconds)
-                server.start()
-            else:
-                process.send_signal(signal.SIGKILL if fault.action == "kill" else signal.SIGTERM)
-                wait_until(lambda process=process: not process.is_running(), f"the {fault.target} to end")
+        with suppress(psutil.NoSuchProcess):  # a role that starts while Redis is down may end by itself
+            _inject(fault, owner)
+
+
+def _inject(fault: Fault, owner: Process | Replica | Server) -> None:
+    if isinstance(owner, Process):
+        process = wait_until(lambda: _child(owner, fault.target), f"a {fault.target}")
+    else:
+        process = owner.running() if isinstance(owner, Replica) else psutil.Process(owner.process.pid)
+    if fault.action == "pause":
+        _pause(process, fault.seconds)
+        return
+    process.send_signal(signal.SIGKILL if fault.action == "kill" else signal.SIGTERM)
+    wait_until(lambda: not is_alive(process), f"the {fault.target} to end")
+    if isinstance(owner, Replica):
+        wait_until(lambda: owner.running().pid != process.pid)
+    elif isinstance(owner, Server):
+        owner.kill()  # collects what has ended
+        time.sleep(fault.seconds)
+        owner.start()
 
 
 def _child(service: Process, role: str) -> psutil.Process | None:
     with suppress(psutil.NoSuchProcess):
         child = service.child(role)
-        if child.ppid() == service.pid and child.status() != psutil.STATUS_ZOMBIE:
+        if child.ppid() == service.pid and is_alive(child):
             return child
     return None
 

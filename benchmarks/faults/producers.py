@@ -8,14 +8,15 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 
 import httpx
-from kafka import KafkaProducer
 from kafka.errors import KafkaError
 
 from benchmarks.faults.ledger import Event, Ledger, Summary, WrongAnswer, expect, is_bad
+from reviewcore.log.kafka import Producer as Client
 
 BATCH_SECONDS = 0.1
 MOST_EVENTS = 30  # in a batch
 TIMEOUT_SECONDS = 3
+WAITING_SHARE = 0.5  # of the writes over HTTP
 BUSY = (429, 503)
 
 
@@ -66,7 +67,9 @@ class HttpProducer(Producer):
         return True
 
     def _post(self, events: list[Event], *statuses: int) -> httpx.Response:
-        answer = self._http.post("/v1/events", json=events, params={"wait": self._random.random() < 0.5})
+        answer = self._http.post(
+            "/v1/events", json=events, params={"wait": self._random.random() < WAITING_SHARE}
+        )
         if answer.status_code in BUSY:
             answer.raise_for_status()
         if answer.status_code not in statuses:
@@ -96,18 +99,16 @@ class TopicProducer(Producer):
     def __init__(self, ledger: Ledger, seed: int, brokers: str, topic: str) -> None:
         super().__init__(ledger, seed)
         self._brokers, self._topic = brokers, topic
-        self._client: KafkaProducer | None = None
+        self._client: Client | None = None
 
     def send(self, events: list[Event]) -> bool:
         by_user = defaultdict(list)
         for event in events:
             by_user[event["user"]].append(event)
         try:
-            self._client = self._client or KafkaProducer(
+            self._client = self._client or Client(
                 bootstrap_servers=self._brokers,
                 bootstrap_timeout_ms=1000 * TIMEOUT_SECONDS,
-                request_timeout_ms=1000 * TIMEOUT_SECONDS,
-                delivery_timeout_ms=1000 * TIMEOUT_SECONDS + 500,
                 max_block_ms=1000 * TIMEOUT_SECONDS,
                 reconnect_backoff_max_ms=200,
             )
@@ -123,4 +124,4 @@ class TopicProducer(Producer):
     def close(self) -> None:
         client, self._client = self._client, None
         if client:
-            client.close(timeout=4 * TIMEOUT_SECONDS)  # by then, what it still holds has expired
+            client.close(timeout=0)

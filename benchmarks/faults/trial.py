@@ -11,7 +11,7 @@ from typing import TypeVar
 import httpx
 import polars as pl
 
-from benchmarks.faults.injection import ROLES, SESSION_SECONDS, TARGETS, Fault, inject
+from benchmarks.faults.injection import REPLICAS, ROLES, SESSION_SECONDS, TARGETS, Fault, Replica, inject
 from benchmarks.faults.ledger import Ledger, Rejects, expect, item_summaries
 from benchmarks.faults.producers import HttpProducer, TopicProducer, profile
 from deploy.services import Kafka, Redis, Server
@@ -36,7 +36,9 @@ class Stall(AssertionError):
 
 class Trial:
     def __init__(self, shop: Deployment, servers: dict[str, Server], seed: int, cleanup: ExitStack) -> None:
-        self.service, self._shop, self._servers = shop.up(), shop, servers
+        self.service, self._shop = shop.up(), shop
+        self._replicas = {target: Replica(shop, role) for target, role in REPLICAS.items()}
+        self._owners = dict.fromkeys(ROLES, self.service) | self._replicas | servers
         self._log = cleanup.enter_context(shop.log())
         texts = [event.text for batch in generate(500, seed) for event in batch if isinstance(event, Review)]
         self.http = HttpProducer(Ledger("http", seed, texts), seed, self.service.url)
@@ -45,23 +47,25 @@ class Trial:
         self.ledgers = [producer.ledger for producer in self._producers]
         self.rejects = Rejects()
         self._offsets = [0] * self._log.partitions("reviews")
-        self._deadline = 0.0
+        self._deadline = time.monotonic() + STALL_SECONDS
+        self._await("every worker to work", lambda: self._every_worker_works(since=0))
 
     def run(self, faults: list[Fault]) -> None:
-        """Events flow while the faults last. Then everything must be learned, and be right."""
+        """Events flow during the faults and the recovery. Then everything must be learned, and be right."""
         stop, give_up = threading.Event(), threading.Event()
         with ThreadPoolExecutor(len(self._producers) + len(TARGETS)) as threads:
             sending = [threads.submit(producer.produce, stop, give_up) for producer in self._producers]
             try:
                 injecting = [
-                    threads.submit(inject, own, self.service, self._servers.get(target))
+                    threads.submit(inject, own, self._owners[target])
                     for target in TARGETS
                     if (own := [fault for fault in faults if fault.target == target])
                 ]
                 for each in injecting:
                     each.result()
-                stop.set()
                 self._deadline, ended = time.monotonic() + STALL_SECONDS, time.time()
+                self._await("every worker to work", lambda: self._every_worker_works(since=ended))
+                stop.set()
                 done, unfinished = wait(sending, STALL_SECONDS, FIRST_EXCEPTION)
                 for each in done:
                     each.result()
@@ -70,7 +74,6 @@ class Trial:
             finally:
                 stop.set()
                 give_up.set()
-        self._await("every role to work", lambda: self._every_role_works(since=ended))
         self.check()
 
     def check(self) -> None:
@@ -97,6 +100,8 @@ class Trial:
             ledger.changed.update(ledger.standing, ledger.erased)
         self.check()
         expect("what Kafka is said to have lost", self.service.get("/v1/status")["lost"], {})
+        logs = "".join(path.read_text() for path in self._shop.folder.glob("*.log"))
+        expect("the number of tracebacks in the logs", logs.count("Traceback (most recent"), 0)
         erased = {user for ledger in self.ledgers for user in ledger.erased}
         self._await(
             "the erased to leave the archive", lambda: erased.isdisjoint(row[0] for row in self._archived())
@@ -112,17 +117,23 @@ class Trial:
             events.filter(pl.col("kind") == Kind.REVIEW.value).select("user", "item", "time").collect().rows()
         )
 
-    def _every_role_works(self, since: float) -> bool:
+    def _every_worker_works(self, since: float) -> bool:
         """By the reports of the processes that run now, and not of those that were killed."""
         self.service.check()
-        running = {line["role"]: line["pid"] for line in self.service.logged("started")}
-        working = {
-            beat["role"]
+        children = {line["role"]: line["pid"] for line in self.service.logged("started")}
+        del children["server"]  # which answers
+        running = {*children.values(), *(replica.running().pid for replica in self._replicas.values())}
+        beats = [
+            beat
             for beat in self.service.get("/v1/status")["workers"]
-            if beat["instance"].endswith(f":{running[beat['role']]}") and beat["progressed"] > since
-            if beat["ready"] and not beat["standby"]
-        }
-        return working | {"server"} == set(ROLES)
+            if int(beat["instance"].rpartition(":")[2]) in running
+            and beat["ready"]
+            and beat["progressed"] > since
+        ]
+        return (
+            len(beats) == len(running)
+            and {beat["role"] for beat in beats if not beat["standby"]} == children.keys()
+        )
 
     def _count_rejects(self) -> bool:
         for partition in range(len(self._offsets)):

@@ -22,7 +22,7 @@ from reviewcore.errors import Unavailable
 from reviewcore.log.brokers import client_options
 from reviewcore.monitoring.progress import Written, heartbeats
 from reviewcore.state.head import Head
-from tests.support.service import Deployment, wait_until
+from tests.support.service import Deployment, is_alive, wait_until
 from tests.support.services import servers
 from tests.support.undisturbed import Undisturbed, generated_messages
 
@@ -302,12 +302,6 @@ def test_children_die_with_a_killed_supervisor(rig):
     wait_until(lambda: not any(map(is_alive, children)), "the children to end")
     rig.service = rig.shop.up()
     rig.verify()
-
-
-def is_alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])

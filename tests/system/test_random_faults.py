@@ -11,9 +11,9 @@ FAULTS, SEED = 10, 1
 
 
 def test_the_seed_fixes_the_faults_and_a_long_run_has_every_kind():
-    faults = [fault for each in rounds(200, SEED) for fault in each]
-    assert faults == [fault for each in rounds(200, SEED) for fault in each]
-    assert len(faults) == 200
+    faults = [fault for each in rounds(400, SEED) for fault in each]
+    assert faults == [fault for each in rounds(400, SEED) for fault in each]
+    assert len(faults) == 400
     assert len({(fault.action, fault.target) for fault in faults}) == len(ACTIONS) * len(TARGETS)
 
 
