@@ -78,12 +78,12 @@ def paced(batches: Batches, rate: float) -> Iterator[list["Event"]]:
 def inspect(file: Path, as_events: bool, reading: "ReadOptions") -> None:
     """Show how FILE is read, and send nothing. With --events, the account goes to standard error."""
     from streams.files import read
+    from streams.files.summary import described
 
     events = read(file, reading)
     summary = events.summary
-    columns = ", ".join(f"{field}={column!r}" for field, column in sorted(summary.columns.items()))
     _show_problems(summary)
-    click.echo(f"Layout: {summary.layout}\nColumns: {columns}\n{summary}", err=as_events)
+    click.echo(f"Layout: {summary.layout}\nColumns: {described(summary.columns)}\n{summary}", err=as_events)
     if as_events:
         sys.stdout.buffer.writelines(_json_lines(events))
 

@@ -2,11 +2,15 @@
 
 import functools
 import re
+import shlex
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
+from reviewcore.errors import BadInput
 from reviewstream.cli.options import Command
 
 _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?)\s*"
@@ -16,9 +20,9 @@ def _columns(_context: click.Context, _option: click.Parameter, given: tuple[str
     columns = {}
     for pair in (pair for text in given for pair in re.split(r",(?=\s*\w+\s*=)", text)):
         field, _, column = pair.partition("=")
-        if not column.strip():
+        if "=" not in pair:
             raise click.BadParameter("write it as in user=Buyer,item=SKU,rating=Mark")
-        columns[field.strip().lower()] = column.strip()
+        columns[field.strip().lower()] = column.strip() or "off"
     return columns
 
 
@@ -33,6 +37,7 @@ def _scale(
     return float(ends[1]), float(ends[2])
 
 
+_NAMES = ("columns", "holds", "scale", "day_first", "encoding", "rejects")
 _OPTIONS = (
     click.option(
         "--columns",
@@ -40,7 +45,14 @@ _OPTIONS = (
         multiple=True,
         callback=_columns,
         help="Columns that are not recognised, as in user=Buyer,item=SKU. "
-        "Fields: user, item, rating, title, text, time, categories, available.",
+        "In place of a column, off switches one off, all:NAME gives every row one value, and user=each-row "
+        "gives each row its own user. Fields: user, item, rating, title, text, time, verified, status, "
+        "event, categories, available.",
+    ),
+    click.option(
+        "--holds",
+        type=click.Choice(["reviews", "catalogue", "views", "carts", "purchases"]),
+        help="What the file holds, if its columns do not show it.",
     ),
     click.option("--scale", metavar="WORST-BEST", callback=_scale, help="The rating scale, if not 1-5."),
     click.option("--day-first/--month-first", default=None, help="How to read a date such as 01/02/2024."),
@@ -58,14 +70,39 @@ def with_reading(command: Command) -> Command:
 
     @functools.wraps(command)
     def run(**arguments: Any) -> None:
-        from streams.files import ReadOptions
+        from streams.files import NeedsOptions, ReadOptions
 
-        given = {
-            name: arguments.pop(name) for name in ("columns", "scale", "day_first", "encoding", "rejects")
-        }
-        command(reading=ReadOptions(**given), **arguments)
+        given = {name: arguments.pop(name) for name in _NAMES}
+        try:
+            command(reading=ReadOptions(**given), **arguments)
+        except NeedsOptions as refusal:
+            if not refusal.remedy:
+                raise
+            line = shlex.join(_command_line(click.get_current_context(), refusal.remedy))
+            raise BadInput(f"{str(refusal).rstrip('.')}. For example, this would read it: {line}") from None
 
     decorated: Command = run
     for option in reversed(_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def _command_line(context: click.Context, changes: Mapping[str, Any]) -> Iterator[str]:
+    """What was typed, with some options changed. It never shows a key."""
+    yield from context.command_path.split()
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        if name not in changes and context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            continue
+        value, flag = changes.get(name, context.params[name]), parameter.opts[0]
+        if isinstance(parameter, click.Argument):
+            yield str(value)
+        elif isinstance(value, bool):
+            yield flag if value else parameter.secondary_opts[0]
+        elif name == "columns":
+            yield from (flag, ",".join(f"{field}={column}" for field, column in value.items()))
+        elif name == "scale":
+            yield from (flag, "{:g}-{:g}".format(*value))
+        else:
+            for each in value if parameter.multiple else [value]:
+                yield from (flag, "KEY" if name == "api_key" else str(each))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from reviewcore.errors import BadInput
 from reviewstream.cli.options import with_settings
 from reviewstream.cli.reading import with_reading
 
@@ -38,11 +39,16 @@ def replay(
 
     Writes report.html, report.json and predictions.csv.
     """
-    from streams.files import ReadOptions, read
+    from streams.files import NeedsOptions, ReadOptions, read
 
     reviews = read(file, reading)
     click.echo(reviews.summary, err=True)
-    catalogue = read(items, ReadOptions(encoding=reading.encoding)) if items else None
+    try:
+        catalogue = read(items, ReadOptions(encoding=reading.encoding)) if items else None
+    except NeedsOptions as refusal:
+        if not items or refusal.remedy.keys() != {"holds"}:
+            raise BadInput(str(refusal)) from None  # the command's options are those of FILE
+        catalogue = read(items, ReadOptions(encoding=reading.encoding, holds="catalogue"))
     if catalogue:
         click.echo(catalogue.summary, err=True)
 

@@ -2,52 +2,62 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from reviewcore.contract.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS
-from streams.files.layouts import Layout
-from streams.files.rows import Cells
+from streams.files.cells import Cells, is_blank, truth, word
 
-_TRUTHS = {
-    "true": True,
-    "yes": True,
-    "y": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "n": False,
-    "0": False,
+BARS, COMMAS, SPACES = r"\|| >+ ", r",| > ", r"\s"
+_STOCK_WORDS = {
+    **dict.fromkeys(("instock", "available", "preorder", "backorder", "onbackorder"), True),
+    **dict.fromkeys(("outofstock", "unavailable", "soldout", "discontinued"), False),
 }
+_COUNT = re.compile(r"-?\d+(?:\.0+)?")
 
 
-def tidy_item(fields: Cells, layout: Layout) -> None:
-    available, title = fields.get("available"), fields.get("title")
-    if available is not None:
-        spelled = str(available).strip().lower()
-        fields["available"] = _TRUTHS.get(spelled, available) if spelled else None
+def tidy_own_item(fields: Cells) -> None:
+    """A table cannot hold a boolean or a list."""
+    fields["available"] = _availability(fields.get("available"))
     if isinstance(listing := fields.get("categories"), str):
-        fields["categories"] = _split(listing, layout.comma_lists) or None
-    if not layout.catalogue:
-        return
+        fields["categories"] = _split(listing, BARS) or None
+
+
+def tidy_item(fields: Cells, listings: Iterable[tuple[object, str]]) -> None:
+    """`listings` has the row's cells of categories, best first, each with what separates its names."""
     from features.text.markup import plain
 
-    if isinstance(title, str):
-        title = plain(title[:MAX_TEXT_CHARS])
+    fields["available"] = _availability(fields.get("available"))
+    if type(title := fields.get("title")) in (str, int):
+        title = plain(str(title)[:MAX_TEXT_CHARS])
         # A "title" of this length is a scraped script. The item's categories are still good.
         fields["title"] = title if 0 < len(title) <= MAX_TITLE_CHARS else None
-    names = dict.fromkeys(plain(name[:MAX_TEXT_CHARS]) for name in _flattened(fields.get("categories")))
-    fields["categories"] = [name for name in names if 0 < len(name) <= MAX_ID_CHARS][:MAX_CATEGORIES] or None
+    fields["categories"] = None
+    for listing, separator in listings:
+        given = _flattened(_split(listing, separator) if isinstance(listing, str) else listing)
+        names = dict.fromkeys(plain(name[:MAX_TEXT_CHARS]) for name in given if not is_blank(name))
+        if kept := [name for name in names if 0 < len(name) <= MAX_ID_CHARS]:
+            fields["categories"] = kept[:MAX_CATEGORIES]
+            break
 
 
-def _split(listing: str, at_commas: bool) -> object:
-    """One cell holds a printed list, a path such as `Music > Amps`, or names between bars."""
+def _availability(cell: object) -> object:
+    """A flag, a word or the number in stock. Anything else is left for the contract to refuse."""
+    if is_blank(cell):
+        return None
+    if _COUNT.fullmatch(said := word(cell)):
+        return float(said) > 0
+    known = _STOCK_WORDS.get(re.sub(r"\W", "", said), truth(cell))
+    return cell if known is None else known
+
+
+def _split(listing: str, separator: str) -> object:
+    """One cell holds a printed list, a path such as `Music > Amps`, or names between separators."""
     if listing.startswith("[") and len(listing) <= MAX_TEXT_CHARS:
         try:
             return ast.literal_eval(listing)
         except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
             pass
-    names = re.split("," if at_commas else r"\|| > ", listing)
-    return [name.strip() for name in names if name.strip()]
+    return [name.strip() for name in re.split(separator, listing[:MAX_TEXT_CHARS]) if name.strip()]
 
 
 def _flattened(categories: object) -> Iterator[str]:

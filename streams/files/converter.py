@@ -1,127 +1,173 @@
-"""From a row's cells to an event: which column is which field, and how its values are spelled."""
+"""From a row's cells to an event, by a plan."""
 
+import functools
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
-from reviewcore.contract.events import Event, to_event
-from reviewcore.errors import BadInput
-from streams.files import layouts
-from streams.files.catalogue import tidy_item
-from streams.files.dates import CLOCK, Dates
-from streams.files.layouts import Layout
-from streams.files.options import ReadOptions
-from streams.files.ratings import Ratings
-from streams.files.rows import Cells, Row
+from reviewcore.contract.events import BadEvent, Event, to_event, to_time
+from streams.files import catalogue, interactions, names
+from streams.files.cells import NOT_A_NUMBER, Cells, LeftOut, first_filled, flattened, is_blank, truth, word
+from streams.files.dates import Dates
+from streams.files.moderation import why_not_shown
+from streams.files.options import EACH_ROW, ReadOptions
+from streams.files.plan import CATALOGUE, EVENT_TYPES, REVIEWS, Plan, main_columns
+from streams.files.ratings import UNRATED, Ratings, number_in
+from streams.files.rows import Row
+from streams.files.sample import Sample
+from streams.files.users import Users
 
-_TYPES = ("review", "item", "seen", "delete_review", "delete_user")
-_MOST_COLUMNS = 1000
 _UNIX_COLUMN = re.compile(r"unix|stamp|^(review)?time$|^ts$")
+_LATE_NAMES = names.REVIEW_NAMES | {"user": names.USER_IDS, "type": names.Names("type")}
+_BOUGHT = ("verified", "verified buyer", "verified purchase", "verified-purchase", "buyer")
+
+
+def is_verified(cell: object) -> bool:
+    return truth(cell) or word(cell) in _BOUGHT
 
 
 class Converter:
     def __init__(
-        self,
-        sample: Sequence[Cells],
-        layout: Layout | None,
-        options: ReadOptions,
-        reread: Callable[[], Iterable[Row]],
+        self, plan: Plan, sample: Sample, options: ReadOptions, reread: Callable[[], Iterable[Row]]
     ) -> None:
-        """`sample` holds the first rows, and `reread` goes through the file once more."""
-        names = dict.fromkeys(name for cells in sample for name in cells)
-        if unknown := options.columns.keys() - layouts.REVIEW_NAMES.keys():
-            raise BadInput(f"--columns takes {', '.join(layouts.REVIEW_NAMES)}, and not {min(unknown)!r}")
-        type_column = layouts.match(names, layouts.REVIEW_NAMES).get("type", "type")
-        types = [cells[type_column] for cells in sample if cells.get(type_column)]
-        own_events = any(kind in _TYPES and kind != "review" for kind in types)
-        self.layout = layout or (
-            Layout("events") if own_events else layouts.by_columns(names, options.columns)
+        """`reread` goes through the file once more."""
+        self.plan, self._sample, self._reread = plan, sample, reread
+        self.ids_optional = options.ids_optional
+        self.columns = dict(plan.columns)
+        self.seen = set(sample.columns)
+        inner = self.seen - sample.outer_columns
+        self.is_nested = any(column in inner for columns in self.columns.values() for column in columns)
+        has_users = self.columns.get("user") and not plan.is_own
+        self.users = (
+            Users(self.columns["user"]) if has_users or options.columns.get("user") == EACH_ROW else None
         )
-        self._usual = dict(layouts.CATALOGUE_NAMES if self.layout.catalogue else layouts.REVIEW_NAMES)
-        if types and not any(kind in _TYPES for kind in types):
-            self._usual.pop("type", None)  # the shop's own meaning of the word
-        chosen = {**self.layout.columns, **options.columns}
-        self.columns = {field: layouts.find(names, column) for field, column in chosen.items()}
-        self._seen: set[str] = set()
-        self._clock_column = self._find_clock(sample, names)
-        self._adopt(names)
-        self._absent_ids = [field for field in ("user", "item") if field not in self.columns]
-        if self.layout.catalogue or own_events:
-            self._absent_ids = []
-        if sample and not own_events:
-            self._require(names, options.ids_optional)
-        self._reread = reread
-        self._ratings = Ratings(self.layout, options.scale)
-        self._dates = Dates(options.day_first, self._time_cells)
-        self._now = time.time()
+        rating = self.columns.get("rating", [])[-1:]
+        cells = [cell for column in rating for cell in sample.values(column)]
+        self.ratings = Ratings("".join(rating), cells, plan.layout, options.scale)
+        # The order of days hardly matters to a command that needs only text and stars.
+        day_first = bool(options.day_first) if options.ids_optional else options.day_first
+        self._dates = Dates(day_first, self._time_cells)
+        self.why_not_shown = functools.lru_cache(maxsize=1000)(why_not_shown)
+        self.now = time.time()
         self._rows = 0
+        self._index()
 
     def event(self, cells: Cells) -> Event:
-        if not self._seen.issuperset(cells) and len(self._seen) < _MOST_COLUMNS:
-            self._adopt(cells)  # JSON rows leave out what they lack, so a column may first show late
+        """Raises BadEvent or LeftOut."""
+        plan = self.plan
+        if not self.seen.issuperset(cells) and len(self.seen) < names.MOST_COLUMNS:
+            self._adopt([column for column in cells if column not in self.seen])
+        if self.is_nested:
+            cells = flattened(cells)
+        for column in self.columns.get("status", ()):
+            if reason := self.why_not_shown(column, word(cells.get(column))):
+                raise LeftOut(reason)
         fields: Cells = {}
-        for field, column in self._pairs:  # quicker than a comprehension
-            fields[field] = cells.get(column)
-        if self._absent_ids:
+        for field, column, others in self._sources:
+            cell = cells.get(column)
+            if others and is_blank(cell):
+                cell = first_filled(cells, others)
+            if type(cell) is float and cell.is_integer():  # pandas makes floats of ids with a gap
+                cell = int(cell)
+            fields[field] = None if cell in NOT_A_NUMBER and not plan.is_own else cell
+        fields |= plan.constants
+        if plan.holds == CATALOGUE:
+            catalogue.tidy_item(fields, ((cells.get(column), marks) for column, marks in self._listings))
+            return to_event(fields | {"type": "item"}, self.now)
+        kind = fields["type"] = self._kind(fields)
+        if kind == "review":
+            self._rate(fields)
+        else:  # any other fields go by the names that they have in our own events
+            fields = {name: cell for name, cell in cells.items() if cell != ""} | fields
+            if kind == "item":
+                catalogue.tidy_own_item(fields)
+        if plan.clock and fields.get("time"):
+            fields["time"] = f"{str(fields['time']).removesuffix(' 00:00:00')} {cells.get(plan.clock) or ''}"
+        fields["time"] = self.time(fields.get("time"))
+        if self.users:
+            fields["user"] = self.users.of(cells, fields)
+        if self.ids_optional:
             self._rows += 1
-            fields.update(dict.fromkeys(self._absent_ids, self._rows))
-        kind = fields["type"] = "item" if self.layout.catalogue else fields.get("type") or None
-        if kind == "item":
-            tidy_item(fields, self.layout)
-        elif kind is None or kind == "review":
-            fields["rating"] = self._ratings.stars(fields.get("rating"))
-        moment = fields.get("time")
-        if moment is None:
-            moment = cells.get("reviewTime")  # some of Amazon's rows have only this one
-        elif self._clock_column and moment:
-            moment = f"{str(moment).removesuffix(' 00:00:00')} {cells.get(self._clock_column) or ''}"
-        if type(moment) is str or self._time_is_date:
-            moment = self._dates.time(moment, self._time_is_date)
-        fields["time"] = moment
-        return to_event(fields, self._now)
+            fields |= {side: self._rows for side in ("user", "item") if fields.get(side) in (None, "")}
+        return to_event(fields, self.now)
 
-    def finish(self) -> list[str]:
-        """Refuses a file that is on another scale, and gives what a user should know about the reading."""
-        self._ratings.check_scale()
-        notes = [self._dates.note, self.layout.note if self._ratings.recoded else ""]
-        if not self.layout.catalogue and (spare := sorted(self._seen - set(self.columns.values()))):
-            if "rating" not in self.columns and "text" in self.columns:
-                notes.append(f"no rating column among {layouts.listed(spare)}: --columns can name one")
-            elif "text" not in self.columns and "rating" in self.columns:
-                notes.append(f"no text column among {layouts.listed(spare)}: --columns can name one")
+    def time(self, cell: object) -> float | None:
+        try:
+            return to_time(self._dates.time(cell, self._time_is_date), self.now)
+        except BadEvent:
+            if self.ids_optional:
+                return None
+            raise
+
+    def check(self) -> None:
+        """Refuses a file whose ratings, taken together, are not what they seemed."""
+        self.ratings.check_scale()
+        texts = (column for field in ("title", "text") for column in self.columns.get(field, ()))
+        if not self.plan.is_own and not any(map(self._sample.values, texts)):
+            self.ratings.check_not_marks()
+
+    def chosen(self) -> dict[str, str]:
+        return main_columns(self.columns, self._sample)
+
+    def notes(self) -> list[str]:
+        """What a user should know about the reading."""
+        chosen, notes = self.chosen(), [self._dates.note, *self.ratings.notes()]
+        if self.users and self.users.anonymous and "user" in chosen:
+            notes.append(f"{self.users.anonymous:,} rows name nobody, and each has a user of its own")
+        spare = sorted(self.seen - {column for columns in self.columns.values() for column in columns})
+        missing = [field for field in ("rating", "text") if field not in self.columns]
+        if self.plan.holds == REVIEWS and spare and len(missing) == 1:
+            notes.append(f"no {missing[0]} column among {names.listed(spare)}: --columns can name one")
         return [note for note in notes if note]
 
-    def _adopt(self, names: Iterable[str]) -> None:
-        taken = {*self.columns.values(), self._clock_column}
-        self.columns = (
-            layouts.match((name for name in names if name not in taken), self._usual) | self.columns
-        )
-        self._seen.update(names)
-        self._pairs = tuple(self.columns.items())
-        self._time_is_date = not _UNIX_COLUMN.search(layouts.plain_name(self.columns.get("time", "")))
+    def _kind(self, fields: Cells) -> object:
+        if "event" not in fields:
+            return fields.get("type") or "review"
+        if (number_in(fields.get("quantity")) or 0) < 0:
+            raise LeftOut("that are returns")
+        if is_blank(fields["event"]):
+            raise BadEvent("event", "is missing")
+        kind = interactions.kind_of(fields["event"])
+        kind = "seen" if kind == "purchase" else kind
+        if kind not in EVENT_TYPES:
+            raise LeftOut(f"with the event {word(fields['event'])!r}")
+        return kind
 
-    def _find_clock(self, sample: Sequence[Cells], names: Iterable[str]) -> str | None:
-        """A column called time may hold only the time of day, beside a column with the date."""
-        column = layouts.match(names, {"clock": "time reviewtime"}).get("clock")
-        values = [str(cells[column]) for cells in sample if column and cells.get(column)]
-        return column if values and all(CLOCK.fullmatch(value.strip()) for value in values) else None
+    def _rate(self, fields: Cells) -> None:
+        stars = self.ratings.stars(fields.get("rating"))
+        if stars == UNRATED and is_blank(fields.get("text")) and is_blank(fields.get("title")):
+            raise LeftOut("with a rating of 0 and no text")
+        fields["rating"] = stars or None
+        if "verified" in fields:
+            fields["verified"] = is_verified(fields["verified"])
 
-    def _require(self, names: Iterable[str], ids_optional: bool) -> None:
-        if self.layout.catalogue:
-            missing = [] if "item" in self.columns else ["item"]
-        else:
-            missing = [] if ids_optional else list(self._absent_ids)
-            if not self.columns.keys() & {"rating", "text", "title"}:
-                missing.append("rating")
-        if missing:
-            raise BadInput(
-                f"no column is recognised as {' or '.join(missing)}. The columns found are "
-                f"{layouts.listed(names)}. Name them with "
-                f"--columns {','.join(f'{field}=COLUMN' for field in missing)} "
-                "(by number, from 1, if there is no header)"
-            )
+    def _adopt(self, columns: list[str]) -> None:
+        """JSON rows leave out what they lack, so a column may first show late."""
+        self.seen.update(columns)
+        usual_names = names.CATALOGUE_NAMES if self.plan.holds == CATALOGUE else _LATE_NAMES
+        for field, usual in usual_names.items():
+            fits = {column: names.fit(column, usual) for column in columns}
+            found = [
+                c
+                for c, fit in fits.items()
+                if fit and not (fit.is_guess or (field == "type" and fit.affixes))
+            ]
+            is_wanted = field not in self.columns or (field in ("time", "categories") and self.columns[field])
+            if found and is_wanted and field != "event":
+                self.columns[field] = [*self.columns.get(field, ()), *found]
+        self._index()
+
+    def _index(self) -> None:
+        sources = {field: each for field, each in self.columns.items() if each and field != "status"}
+        self._sources = [(field, first, others) for field, (first, *others) in sources.items()]
+        self._time_is_date = not _UNIX_COLUMN.search(names.plain_name(self.chosen().get("time", "")))
+        usual = catalogue.COMMAS if self.plan.layout.comma_lists else catalogue.BARS
+        self._listings = [
+            (column, catalogue.SPACES if column.endswith(":token_seq") else usual)  # as RecBole writes them
+            for column in self.columns.get("categories", ())
+        ]
 
     def _time_cells(self) -> Iterator[tuple[int, object]]:
         for line, cells, _ in self._reread():
             if not isinstance(cells, str):
-                yield line, cells.get(self.columns.get("time", "reviewTime"))
+                yield line, first_filled(flattened(cells) if self.is_nested else cells, self.columns["time"])

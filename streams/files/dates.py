@@ -2,14 +2,15 @@
 
 import functools
 import re
+import time
 from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, timedelta
 
-from reviewcore.contract.events import BadEvent
-from reviewcore.errors import BadInput
-from streams.files.ratings import BLANKS
+from reviewcore.contract.events import BadEvent, to_time
+from streams.files.cells import is_blank
+from streams.files.options import NeedsOptions
 
-CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")
+_CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")
 _UNIX_TIME = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?|\d\.\d{8,}[eE]\+?\d+")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,3}")
@@ -19,7 +20,12 @@ _AMAZON = re.compile(r"\d\d \d\d?, \d{4}")  # month first
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SPREADSHEET_DAYS = (25_569, 73_050)  # 1970 to 2099
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
-_LONGEST = 64
+_LONGEST = 100
+# What scraped pages say before a date, as in "Reviewed in India on 14 April 2021".
+_LEAD_IN = re.compile(r"^(?:\D*\bon|reviewed|written|posted|published|updated):?\s+", re.IGNORECASE)
+_WHOLE_YEAR = re.compile(r"(?:19|20)\d\d|\d[/-]\w+[/-]\d\d")  # without one, "2.1.10" is a version
+_NO_DATE = "0000-00-00"  # MySQL's
+_FIRST_LIKELY_TIME = 800_000_000  # 1995; a smaller number in an unnamed column is not taken for a time
 
 
 class Dates:
@@ -47,8 +53,9 @@ class Dates:
         return text
 
     def _spelled(self, text: str) -> float | None:
-        if text.lower() in BLANKS:
+        if is_blank(text) or text.startswith(_NO_DATE):
             return None
+        text = _LEAD_IN.sub("", text)
         if _GROUPED.fullmatch(text):
             return float(re.sub(r"\D", "", text))
         if found := _EITHER_ORDER.search(text):
@@ -61,7 +68,7 @@ class Dates:
             text = f"{text[: found.start()]}{year:04}-{month:02}-{day:02}{text[found.end() :]}"
         elif _AMAZON.fullmatch(text):
             text = f"{text[-4:]}-{text[:2]}-{text[3:-6]:0>2}"
-        clock = CLOCK.search(text)
+        clock = _CLOCK.search(text)
         if not clock:
             return _parsed(text)
         # Days and clock readings each recur, so parsing them apart lets the cache do most of the work.
@@ -80,12 +87,46 @@ class Dates:
                     doubtful = f"{found[0]} on line {line:,}"
         if len(witnesses) != 1:
             mixed = f", and the file has both {' and '.join(witnesses.values())}" if witnesses else ""
-            raise BadInput(
-                f"day and month are ambiguous in {doubtful}{mixed}: give --day-first or --month-first"
+            raise NeedsOptions(
+                f"day and month are ambiguous in {doubtful}{mixed}: give --day-first or --month-first",
+                day_first="/" not in doubtful,
             )
         ((day_first, witness),) = witnesses.items()
         self.note = f"dates have the {'day' if day_first else 'month'} first, as {witness} shows"
         return day_first
+
+
+def is_clock(cell: object) -> bool:
+    return bool(_CLOCK.fullmatch(str(cell).strip()))
+
+
+def is_time(cell: object) -> bool:
+    """Whether it can be read, in a column that is named as one of times."""
+    return _seconds(cell) is not None or str(cell).startswith(_NO_DATE)
+
+
+def is_spelled_date(cell: object) -> bool:
+    return (
+        type(cell) is str
+        and not _NUMBER.fullmatch(cell)
+        and bool(_WHOLE_YEAR.search(cell) and _seconds(cell))
+    )
+
+
+def is_date(cell: object) -> bool:
+    """Whether it shows by itself that it is one."""
+    if _UNIX_TIME.fullmatch(str(cell)):
+        return (_seconds(cell) or 0) >= _FIRST_LIKELY_TIME
+    return is_spelled_date(cell)
+
+
+def _seconds(cell: object) -> float | None:
+    for day_first in (False, True):
+        try:
+            return to_time(Dates(day_first, list).time(cell, is_date=True), time.time())
+        except BadEvent:
+            pass
+    return None
 
 
 def _day_number(number: float) -> object:

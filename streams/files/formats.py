@@ -6,24 +6,30 @@ from typing import IO
 
 from reviewcore.errors import BadInput
 from streams.files import layouts
+from streams.files.cells import Cells
 from streams.files.delimited import delimited
+from streams.files.expansion import Limits
 from streams.files.json_rows import ARRAY_START, json_document, json_lines
-from streams.files.opening import head
-from streams.files.options import ReadOptions
-from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Table, Text
+from streams.files.opening import PARQUET, ZIP, head
+from streams.files.options import NeedsOptions, ReadOptions
+from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Row, Table, Text
 
 _HEAD_BYTES = 65_536
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_WORKBOOKS = (ZIP, b"\xd0\xcf\x11\xe0")
 _OBJECT_BELOW_BAD_LINES = re.compile(r'(?:.*\n){1,5}\{"\w+":')
 _SNAP_FIELD = re.compile(r"((?:product|review)/\w+): ?(.*)")
 
 
-def open_table(file: IO[bytes], options: ReadOptions) -> Table:
+def open_table(file: IO[bytes], options: ReadOptions, limits: Limits) -> Table:
     start = head(file, _HEAD_BYTES)
-    if start.startswith((b"PAR1", *_WORKBOOKS)):
-        from streams.files import columnar  # Arrow is slow to import
+    if start.startswith(PARQUET):
+        from streams.files.parquet import parquet  # Arrow is slow to import
 
-        return columnar.parquet(file) if start[:4] == b"PAR1" else columnar.workbook(file, options.columns)
+        return parquet(file, limits)
+    if start.startswith(_WORKBOOKS):
+        from streams.files.workbook import workbook
+
+        return workbook(file, options.named_columns, limits)
     try:
         top = start.decode(options.encoding or "utf-8", "replace").lstrip("\ufeff \t\r\n")
     except LookupError:
@@ -31,24 +37,25 @@ def open_table(file: IO[bytes], options: ReadOptions) -> Table:
     if not top and len(start) < _HEAD_BYTES:
         raise BadInput("the file is empty")
     if "\0" in top[:16] or start[257:262] == b"ustar" or start.startswith((b"BZh9", b"\x28\xb5\x2f\xfd")):
-        raise BadInput(
+        raise NeedsOptions(
             "this is not UTF-8 text, gzip, zip, Parquet or xlsx: unpack it, or name its encoding, "
-            "as in --encoding utf-16"
+            "as in --encoding utf-16",
+            encoding="utf-16",
         )
     first_line = re.split(r"[\r\n]", top, maxsplit=1)[0].rstrip()
     layout = layouts.by_first_line(first_line)
-    text = Text(file, options.encoding or (layout or layouts.REVIEWS).encoding)
+    text = Text(file, options.encoding or (layout or layouts.UNKNOWN).encoding)
     if layout is layouts.SNAP:
-        return Table("blocks", _blocks(text), layout)
+        return Table("blocks", _snap_rows(text), layout)
     object_a_line = first_line.endswith("}") and "\n{" in top
     if (ARRAY_START.match(top) and not object_a_line) or first_line == "{":
         return Table("JSON", json_document(text))
     if top.startswith("{") or _OBJECT_BELOW_BAD_LINES.match(top):
-        return Table("JSON lines", json_lines(text))
-    return delimited(text, layout, options.columns)
+        return json_lines(text)
+    return delimited(text, layout, options.named_columns)
 
 
-def _blocks(text: Text) -> Iterator[Row]:
+def _snap_rows(text: Text) -> Iterator[Row]:
     """SNAP's `name: value` lines. A product line starts a review, and a line without a name continues one."""
     cells: Cells = {}
     lines: list[str] = []

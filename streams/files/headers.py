@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from reviewcore.errors import BadInput
-from streams.files import layouts
+from streams.files import names
 from streams.files.rows import Row
 
 HEADER_WITHIN_ROWS = 30
@@ -13,10 +13,9 @@ Record = tuple[int, Sequence[str] | str, object]
 
 def likeness(cells: Sequence[str], at: int, chosen: Mapping[str, str]) -> tuple[int, bool, int, int]:
     """Ranks the candidates for the header: by the columns recognised, or else the first that is no title."""
-    names = {layouts.plain_name(cell) for cell in cells}
-    named = sum(layouts.plain_name(column) in names for column in chosen.values())
-    usual = max(len(layouts.match(cells, one)) for one in (layouts.REVIEW_NAMES, layouts.CATALOGUE_NAMES))
-    known, width = named + usual, sum(bool(cell.strip()) for cell in cells)
+    plain = set(map(names.plain_name, cells[: names.MOST_COLUMNS]))
+    named = sum(names.plain_name(column) in plain for column in chosen.values())
+    known, width = named + len(names.recognised(cells)), sum(bool(cell.strip()) for cell in cells)
     return (known if known > 1 and not numbered(chosen) else 0), width >= 3, -at, width
 
 
@@ -30,28 +29,28 @@ def column_numbers(width: int) -> list[str]:
 
 
 def column_names(header: Sequence[str]) -> list[str]:
-    names = [cell.strip() for cell in header]
-    while names and not names[-1]:
-        names.pop()
-    for name in layouts.match(names, layouts.REVIEW_NAMES).values():
-        if names.count(name) > 1:
-            raise BadInput(f"two columns are called {name!r}: rename one")
-    return names
+    columns = [cell.strip() for cell in header]
+    while columns and not columns[-1]:
+        columns.pop()
+    for found in names.recognised(columns).values():
+        if found.count(found[0]) > 1:
+            raise BadInput(f"two columns are called {found[0]!r}: rename one")
+    return columns
 
 
 def title_note(rows_above: int) -> list[str]:
     return [f"the header is on line {rows_above + 1}"] if rows_above else []
 
 
-def named(records: Iterable[Record], names: Sequence[str]) -> Iterator[Row]:
-    width = len(names)
+def named(records: Iterable[Record], columns: Sequence[str]) -> Iterator[Row]:
+    width = len(columns)
     for line, cells, original in records:
         if isinstance(cells, str):
             yield line, cells, original
         elif not (cells and cells[0].strip()) and not "".join(cells).strip():
             continue
         elif len(cells) == width or fits(cells, width):
-            yield line, dict(zip(names, cells)), original  # noqa: B905 (the keyword costs more than the pairing)
+            yield line, dict(zip(columns, cells)), original  # noqa: B905 (the keyword costs more than the pairing)
         else:
             yield line, f"the row has {len(cells)} cells where {width} are expected", original
 

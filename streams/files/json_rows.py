@@ -1,16 +1,20 @@
 """Rows from JSON lines, Python-literal lines and JSON arrays."""
 
 import ast
+import functools
 import json
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from operator import attrgetter
+from typing import Any
 
 import msgspec
 
 from reviewcore.contract.wire import MAX_NESTING, with_half_pairs
 from reviewcore.errors import BadInput
-from streams.files.rows import MAX_ROW_CHARS, TOO_LONG, Cells, Row, Text
+from streams.files.cells import Cells
+from streams.files.rows import BLOCK_CHARS, BYTE_ORDER_MARK, MAX_ROW_CHARS, TOO_LONG, Block, Row, Table, Text
 
 _TOO_DEEP = f"the row is nested deeper than {MAX_NESTING} levels"
 _NOT_OBJECT = "the row is not a JSON object"
@@ -19,30 +23,71 @@ ARRAY_START = re.compile(
     r'\ufeff?\s*(?:\[(?=\s*[{\]])|\{[^\[{}]{0,999}"(?:reviews|events|data|items|results|rows)"\s*:\s*\[(?=\s*\{))'
 )
 _GAP = re.compile(r"[\s,\ufeff]*")
+_ESCAPED = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
+_PLAIN: Any = str | int | float | bool | None
+_FLAT: Any = _PLAIN | list[_PLAIN] | dict[str, _PLAIN]
+_SHALLOW: Any = _PLAIN | list[_FLAT] | dict[str, _FLAT]
+_MOST_LITERAL_PARTS = 50_000  # Python's parser takes about a kilobyte for each
 _decode = msgspec.json.Decoder().decode
+_lenient = json.JSONDecoder(parse_constant=lambda _: None)  # pandas writes NaN for an empty cell
 
 
-def json_lines(text: Text) -> Iterator[Row]:
-    for number, line in enumerate(text.lines(), 1):
-        if len(line) > MAX_ROW_CHARS:
-            yield number, TOO_LONG, line
-            continue
+def json_lines(text: Text) -> Table:
+    rows = (row for line in text.lines() for row in _rows_of(text.lines_read, line))
+    return Table("JSON lines", rows, next_block=functools.partial(_next_block, text))
+
+
+def _rows_of(number: int, line: str) -> list[Row]:
+    """The line's row, unless it is empty."""
+    if len(line) > MAX_ROW_CHARS:
+        return [(number, TOO_LONG, line)]
+    try:
         try:
-            try:
-                value = _decode(line)
-            except msgspec.DecodeError:
-                value = with_half_pairs(line.encode())
-            yield number, _cells(value), line
-        except RecursionError:
-            yield number, _TOO_DEEP, line
-        except msgspec.DecodeError as error:
-            if not line.isspace():
-                yield number, _literal(line, f"the row is not valid JSON ({error})"), line
+            value = _decode(line)
+        except msgspec.DecodeError:
+            value = _lenient.decode(line) if "NaN" in line else with_half_pairs(line.encode())
+        return [(number, _cells(value), line)]
+    except RecursionError:
+        return [(number, _TOO_DEEP, line)]
+    except (msgspec.DecodeError, ValueError) as error:
+        return (
+            [(number, _literal(line, f"the row is not valid JSON ({error})"), line)] if line.strip() else []
+        )
+
+
+def _next_block(text: Text, wanted: list[str], known: Collection[str]) -> Block | None:
+    lines = text.whole_lines(BLOCK_CHARS).replace("\r", "\n").split("\n")[:-1]
+    first, row_type = text.lines_read + 1, _row_type(tuple(wanted), frozenset(known))
+    text.lines_read += len(lines)
+    if not lines:
+        return None
+    decode = msgspec.json.Decoder(row_type).decode
+    rows: list[object] = []
+    # Only the last line can be too long, and an empty one fails.
+    remaining = iter(lines if len(lines[-1]) < MAX_ROW_CHARS else [*lines[:-1], ""])
+    while len(rows) < len(lines):
+        try:
+            rows.extend(map(decode, remaining))
+        except msgspec.DecodeError:
+            rows.append(row_type())
+    columns = {column: list(map(attrgetter(f"column{place}"), rows)) for place, column in enumerate(wanted)}
+    return Block(columns, lambda place: _rows_of(first + place, lines[place].removeprefix(BYTE_ORDER_MARK)))
+
+
+@functools.lru_cache(maxsize=8)
+def _row_type(wanted: tuple[str, ...], known: frozenset[str]) -> type[msgspec.Struct]:
+    """It refuses a new column, a wanted cell that is not a plain value, and deep nesting."""
+    others = sorted(known - set(wanted))
+    # msgspec cannot name a field whose name needs an escape.
+    names = {f"column{n}": name for n, name in enumerate([*wanted, *others]) if not _ESCAPED.search(name)}
+    kinds = [_PLAIN] * len(wanted) + [_SHALLOW] * len(others)
+    fields = [(f"column{n}", kind, None) for n, kind in enumerate(kinds)]
+    return msgspec.defstruct("Row", fields, rename=names, forbid_unknown_fields=True, gc=False)
 
 
 def json_document(text: Text) -> Iterator[Row]:
     """The elements of an array, or objects that span lines, through a window that slides over the file."""
-    decode = json.JSONDecoder().raw_decode
+    decode = _lenient.raw_decode
     window = text.chunk(2 * MAX_ROW_CHARS)
     opening = ARRAY_START.match(window)
     line, counted, end, more = 1, 0, opening.end() if opening else 0, True
@@ -75,7 +120,7 @@ def json_document(text: Text) -> Iterator[Row]:
 
 def _literal(line: str, otherwise: str) -> Cells | str:
     """Amazon's 2014 files hold dicts as Python 2 printed them. They are parsed, never run."""
-    if not line.lstrip("{ u").startswith("'"):
+    if not line.lstrip("{ u").startswith("'") or len(re.findall(r"[^\w\s]", line)) > _MOST_LITERAL_PARTS:
         return otherwise
     try:
         with warnings.catch_warnings(action="ignore"):  # about escapes that Python 2 allowed

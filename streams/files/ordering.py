@@ -1,80 +1,107 @@
 """Puts events in replay order within a fixed memory: sorted runs spill to disk and are merged."""
 
+import bisect
 import heapq
 import itertools
-import struct
 import tempfile
 import weakref
-from collections.abc import Iterator
-from operator import itemgetter
+from collections.abc import Iterable, Iterator, Sequence
+from operator import add, itemgetter
 from typing import IO
 
+import cramjam
 import mmh3
 import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from reviewcore.contract.events import Event
 
-RUN_BYTES = 256 * 2**20
-BATCH_EVENTS = 4000
-_SPILLED_BATCH = 512
+RUN_BYTES = 128 * 2**20
+# Batches are cut by a count, which is lower where so many of the longest event would pass these bytes.
+BATCH_EVENTS, _BATCH_BYTES = 4000, 64 * 2**20
+_SPILLED_EVENTS, _SPILLED_BYTES = 512, 8 * 2**20
 _BYTES_OVERHEAD = 50
 # Big-endian, so that records in byte order are in the order of (time, tie-break, content).
-_KEY = struct.Struct(">dI")
-_encode = msgspec.msgpack.Encoder().encode
+_KEY = np.dtype([("time", ">f8"), ("place", ">u4")])
+encode = msgspec.msgpack.Encoder().encode
 _decode = msgspec.msgpack.Decoder(Event).decode
+_decode_records = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
-def tie_break(user: str, item: str) -> int:
+def tie_breaks(pairs: Iterable[str]) -> NDArray[np.uint32]:
     """MurmurHash3. A linear hash such as CRC-32 would put same-time items in an order that all users share.
 
-    >>> tie_break("u1", "B2")
-    1917355959
+    >>> tie_breaks(["u1\\tB2"]).tolist() == [mmh3.hash("u1\\tB2", signed=False)]
+    True
     """
-    return mmh3.hash(f"{user}\t{item}", signed=False)
+    return np.fromiter(map(mmh3.hash, pairs), np.int32).view(np.uint32)
 
 
 class Sorter:
     def __init__(self) -> None:
         self._run: list[bytes] = []
-        self._run_bytes = 0
-        self._spilled: list[IO[bytes]] = []
+        self._run_bytes, self._longest = 0, 1
+        self._spilled: list[tuple[IO[bytes], list[int]]] = []  # each with where its batches end
 
-    def add(self, event: Event, time: float, place: int | None = None) -> None:
-        """Among events of one time, `place` overrides the order that their ids give."""
-        if place is None:
-            place = tie_break(getattr(event, "user", ""), getattr(event, "item", ""))
-        record = _KEY.pack(time, place) + _encode(event)
-        self._run.append(record)
-        self._run_bytes += len(record) + _BYTES_OVERHEAD
+    def extend(self, encoded: Sequence[bytes], times: ArrayLike, places: ArrayLike) -> None:
+        """Among events of one time, the lowest place comes first."""
+        keys = np.empty(len(encoded), _KEY)
+        keys["time"], keys["place"] = times, places
+        self._run += map(add, keys.view(f"V{_KEY.itemsize}").tolist(), encoded)
+        sizes = list(map(len, encoded))
+        self._run_bytes += sum(sizes) + _BYTES_OVERHEAD * len(sizes)
+        self._longest = max(self._longest, max(sizes))
         if self._run_bytes > RUN_BYTES:
             self._spill()
 
     def batches(self) -> Iterator[list[Event]]:
         """Leaves out exact repeats."""
         self._run.sort()
-        merged = heapq.merge(self._run, *map(_unspilled, self._spilled))
-        distinct = map(itemgetter(0), itertools.groupby(merged))
-        events = map(_decode, map(itemgetter(slice(_KEY.size, None)), distinct))
-        while batch := list(itertools.islice(events, BATCH_EVENTS)):
+        runs = [self._pieces(self._run), *itertools.starmap(_unspilled, self._spilled)]
+        records = _distinct(itertools.chain.from_iterable(_merged(runs)))
+        events = map(_decode, map(itemgetter(slice(_KEY.itemsize, None)), records))
+        while batch := list(itertools.islice(events, self._count(BATCH_EVENTS, _BATCH_BYTES))):
             yield batch
 
-    def _spill(self) -> None:
-        import pyarrow as pa
+    def _count(self, most_events: int, most_bytes: int) -> int:
+        return min(most_events, most_bytes // self._longest + 1)
 
+    def _pieces(self, run: list[bytes]) -> Iterator[list[bytes]]:
+        records = _distinct(run)
+        while piece := list(itertools.islice(records, self._count(_SPILLED_EVENTS, _SPILLED_BYTES))):
+            yield piece
+
+    def _spill(self) -> None:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (it has no name, so not even a kill leaves it behind)
         weakref.finalize(self, file.close)
         self._run.sort()
-        schema = pa.schema({"record": pa.binary()})
-        with pa.ipc.new_file(file, schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
-            for start in range(0, len(self._run), _SPILLED_BATCH):
-                writer.write_batch(pa.record_batch([self._run[start : start + _SPILLED_BATCH]], schema))
-        self._spilled.append(file)
+        sizes = (file.write(cramjam.lz4.compress_block(encode(piece))) for piece in self._pieces(self._run))
+        self._spilled.append((file, list(itertools.accumulate(sizes, initial=0))))
         self._run, self._run_bytes = [], 0
 
 
-def _unspilled(file: IO[bytes]) -> Iterator[bytes]:
-    import pyarrow as pa
+def _distinct(records: Iterable[bytes]) -> Iterator[bytes]:
+    return map(itemgetter(0), itertools.groupby(records))
 
-    reader = pa.ipc.open_file(file)
-    for number in range(reader.num_record_batches):
-        yield from reader.get_batch(number).column(0).to_pylist()
+
+def _unspilled(file: IO[bytes], ends: list[int]) -> Iterator[list[bytes]]:
+    for start, end in itertools.pairwise(ends):
+        file.seek(start)
+        yield _decode_records(cramjam.lz4.decompress_block(file.read(end - start)))
+
+
+def _merged(runs: list[Iterator[list[bytes]]]) -> Iterator[list[bytes]]:
+    """Merges whole batches with the built-in sort, which is several times quicker than a heap of records."""
+    reached = [(b"", number) for number in range(len(runs))]  # a heap of each run's last record so far
+    pool: list[bytes] = []
+    while reached:
+        for _ in range(len(reached)):
+            _, number = heapq.heappop(reached)
+            if batch := next(runs[number], None):
+                pool += batch
+                heapq.heappush(reached, (batch[-1], number))
+        pool.sort()
+        settled = bisect.bisect_left(pool, min(reached)[0]) if reached else len(pool)
+        yield pool[:settled]
+        del pool[:settled]

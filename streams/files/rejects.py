@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import IO
 
 _PROBLEMS_SHOWN = 10
+_MOST_KEPT_CHARS = 200_000  # of a row, since a small archive can hold thousands of huge ones
 
 
 class Rejects:
@@ -18,7 +19,7 @@ class Rejects:
 
     def add(self, line: int, reason: str, original: object) -> None:
         self._file = self._file or self._open()
-        row = original.rstrip("\r\n") if isinstance(original, str) else original
+        row = original[:_MOST_KEPT_CHARS].rstrip("\r\n") if isinstance(original, str) else original
         entry = json.dumps({"line": line, "reason": reason, "row": row}, ensure_ascii=False, default=str)
         self._file.write(entry + "\n")
         self.count += 1

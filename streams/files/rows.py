@@ -1,20 +1,31 @@
-"""What every format is reduced to: numbered rows of named cells."""
+"""What every format is reduced to: numbered rows of named cells, or blocks of them in columns."""
 
 import io
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from reviewcore.errors import BadInput
+from streams.files.cells import Cells
 from streams.files.layouts import Layout
+from streams.files.options import NeedsOptions
 
 MAX_ROW_CHARS = 4_000_000
 TOO_LONG = f"the row is longer than {MAX_ROW_CHARS:,} characters"
+BLOCK_CHARS = 2**20
+BYTE_ORDER_MARK = "\ufeff"
 _ENDLESS_LINE_CHARS = 25 * MAX_ROW_CHARS
 
-Cells = dict[str, Any]
 # The line on which it starts, its cells or else why it has none, and the row as the file has it.
 Row = tuple[int, Cells | str, object]
+
+
+class Block(NamedTuple):
+    """Consecutive rows. All the cells of one that could not be parsed are None."""
+
+    columns: dict[str, list[Any]]
+    rows_at: Callable[[int], Iterable[Row]]  # the row at a place, unless it is empty
 
 
 @dataclass
@@ -23,6 +34,9 @@ class Table:
     rows: Iterator[Row]
     layout: Layout | None = None  # where the first bytes already tell it
     notes: list[str] = field(default_factory=list)
+    # Goes on from wherever `rows` has come to, given the columns that are wanted and all that are known.
+    # It gives None where the next rows are not plain.
+    next_block: Callable[[list[str], Collection[str]], Block | None] | None = None
 
 
 class Text:
@@ -31,41 +45,58 @@ class Text:
     def __init__(self, file: IO[bytes], encoding: str) -> None:
         self._encoding = encoding
         self._stream = io.TextIOWrapper(file, encoding, newline="")
-        self._lines_read = 0
+        self._unread: deque[str] = deque()
+        self.lines_read = 0
 
     def lines(self) -> Iterator[str]:
-        """Lines with their endings. One that is too long comes cut to MAX_ROW_CHARS + 1."""
-        readline = self._stream.readline
-        try:
-            while line := readline(MAX_ROW_CHARS + 1):
-                if len(line) > MAX_ROW_CHARS:
-                    self._skip_rest(line)
-                else:
-                    line = line.removeprefix("\ufeff")  # files that were joined have one each
-                self._lines_read += 1
-                yield line
-        except UnicodeError as error:
-            raise self._refusal(error) from None
+        """Lines with their endings. One that is too long comes cut short, but is still too long."""
+        while line := self._unread.popleft() if self._unread else self._rest_of_line():
+            self.lines_read += 1
+            yield line.removeprefix(BYTE_ORDER_MARK)  # files that were joined have one each
+
+    def unread(self, lines: list[str]) -> None:
+        self._unread.extendleft(reversed(lines))
+        self.lines_read -= len(lines)
+
+    def whole_lines(self, size: int) -> str:
+        """About `size` characters, with LF for CRLF and one at the end. The caller counts the lines."""
+        text = "".join(self._unread)
+        self._unread.clear()
+        if len(text) < size:
+            text = "".join([text, self._read(size), self._rest_of_line()])
+        text = text.replace("\r\n", "\n") if "\r" in text else text
+        return text + "\n" if text and not text.endswith("\n") else text
 
     def chunk(self, size: int) -> str:
-        try:
-            text = self._stream.read(size)
-        except UnicodeError as error:
-            raise self._refusal(error) from None
-        self._lines_read += text.count("\n")
+        text = self._read(size)
+        self.lines_read += text.count("\n")
         return text
 
-    def _skip_rest(self, part: str) -> None:
-        for _ in range(_ENDLESS_LINE_CHARS // MAX_ROW_CHARS):
-            if not part or part[-1] in "\r\n":
-                return
-            part = self._stream.readline(MAX_ROW_CHARS)
-        raise BadInput(f"line {self._lines_read + 1} does not end: {TOO_LONG}")
+    def _read(self, size: int) -> str:
+        try:
+            return self._stream.read(size)
+        except UnicodeError as error:
+            raise self._refusal(error) from None
+
+    def _rest_of_line(self) -> str:
+        limit = MAX_ROW_CHARS + 2  # with room for a byte-order mark
+        try:
+            line = part = self._stream.readline(limit)
+            if len(line) < limit:
+                return line
+            for _ in range(_ENDLESS_LINE_CHARS // MAX_ROW_CHARS):
+                if not part or part.endswith(("\r", "\n")):
+                    return line.rstrip("\r\n") + "\n"
+                part = self._stream.readline(limit)
+        except UnicodeError as error:
+            raise self._refusal(error) from None
+        raise BadInput(f"line {self.lines_read + 1} does not end: {TOO_LONG}")
 
     def _refusal(self, error: UnicodeError) -> BadInput:
         before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        line = self._lines_read + before.count(b"\n") + 1
-        return BadInput(
+        line = self.lines_read + before.count(b"\n") + 1
+        return NeedsOptions(
             f"the text is not {self._encoding.upper()} near line {line:,}: name its encoding, "
-            "as in --encoding cp1252 or --encoding utf-16"
+            "as in --encoding cp1252 or --encoding utf-16",
+            encoding="latin-1" if self._encoding == "cp1252" else "cp1252",
         )

@@ -2,11 +2,13 @@
 
 from array import array
 from collections.abc import Iterator
+from itertools import repeat
+from operator import attrgetter
 
 import numpy as np
 
 from reviewcore.contract.events import DeleteReview, Event, Item, Review
-from streams.files.ordering import Sorter
+from streams.files.ordering import Sorter, encode, tie_breaks
 from streams.files.summary import Versions
 
 CATALOGUE_TIME = 0.0  # of item events that have none
@@ -27,10 +29,31 @@ class Timeline:
         # The hash of each row's pair, for as long as no row but an item has had a time.
         self._pairs: array[int] | None = array("q")
 
-    def add(self, event: Event) -> None:
+    def extend(self, events: list[Event]) -> None:
+        """Takes them in the file's order."""
+        if not events:
+            return
+        users, items = (map(getattr, events, repeat(side), repeat("")) for side in ("user", "item"))
+        pairs = list(map("\t".join, zip(users, items, strict=True)))
+        places, times = tie_breaks(pairs), list(map(attrgetter("time"), events))
+        if None in times or self._deleted or Item in set(map(type, events)):
+            first_item = self._untimed_items
+            is_placed = [type(event) is Item and event.time is None for event in events]
+            times = list(map(self._time_of, events, pairs))
+            places[is_placed] = np.arange(first_item, self._untimed_items)
+        else:
+            self._timed, self._latest = self._timed + len(events), max(self._latest, *times)
+            self._pairs = None
+        encoded = list(map(encode, events))
+        self.sorter.extend(
+            encoded, np.maximum(times, CATALOGUE_TIME) + 0.0, places
+        )  # or -0.0 would sort last
+        self.versions.extend(events, pairs, encoded, times)
+
+    def _time_of(self, event: Event, pair: str) -> float:
+        """Gives the event a time if it has none. An item's is then below 0, to keep the file's order."""
         if event.time is not None:
-            time = event.time + 0.0  # or -0.0 would sort last
-            self.sorter.add(event, time)
+            time = event.time
             self._timed += 1
             if type(event) is Item:
                 self._timed_items.add(event.item)
@@ -38,16 +61,14 @@ class Timeline:
                 self._pairs = None
         elif type(event) is Item:
             event.time = CATALOGUE_TIME
-            self.sorter.add(event, CATALOGUE_TIME, place=self._untimed_items)
             self._untimed_items += 1
-            time = -1 / self._untimed_items  # in the file's order, and before all others
+            time = -1 / self._untimed_items
         else:
             # Among real times the step is small, so that made ones stay in the past.
-            time = event.time = round(self._latest + (0.001 if self._timed else 1), 3)
-            self.sorter.add(event, time)
+            time = event.time = round(self._latest + (VERSION_STEP if self._timed else 1), 3)
             self._untimed += 1
             if self._pairs is not None:
-                self._pairs.append(hash((getattr(event, "user", ""), getattr(event, "item", ""))))
+                self._pairs.append(hash(pair))
             if type(event) is DeleteReview:
                 self._deleted[event.user, event.item] = time
         if (
@@ -56,9 +77,9 @@ class Timeline:
             and time > self._deleted.get((event.user, event.item), time)
         ):
             del self._deleted[event.user, event.item]
-        self.versions.add(event, time)
         if time > self._latest:
             self._latest = time
+        return time
 
     def for_service(self, saved_at: float) -> Iterator[list[Event]]:
         """Replaces made-up times that would let what a service already holds override the file.

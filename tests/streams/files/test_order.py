@@ -2,6 +2,7 @@ import os
 import random
 import time
 
+import mmh3
 import msgspec
 
 from reviewcore.contract.events import DeleteReview
@@ -23,7 +24,9 @@ def test_the_files_own_order_does_not_matter_in_memory_or_on_disk(load, monkeypa
         for _ in range(5000)
     ]
     events, summary = load(_lines(rows))
-    keys = [(event.time, ordering.tie_break(event.user, event.item), event.rating) for event in events]
+    keys = [
+        (event.time, mmh3.hash(f"{event.user}\t{event.item}", signed=False), event.rating) for event in events
+    ]
     assert keys == sorted(set(keys))
     assert len(events) == len({tuple(row.values()) for row in rows})
     rng.shuffle(rows)

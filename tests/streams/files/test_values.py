@@ -92,7 +92,7 @@ def test_a_polarity_of_other_values_is_not_guessed(load):
 
 
 def test_a_few_wild_ratings_are_only_bad_rows(load):
-    _, summary = load(column("rating", [5, 4, 3, 5, 1, 0, 11, "five"]))
+    _, summary = load(column("rating", [5, 4, 3, 5, 1, -2, 11, "five"]))
     assert (summary.new, summary.rejected) == (5, 3)
 
 

@@ -1,0 +1,176 @@
+"""Converts many plain rows of reviews at once, a column at a time.
+
+It takes only cells whose meaning is certain. Any other row goes through `Converter.event`, so the two ways
+of reading cannot differ.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
+from itertools import repeat
+from types import NoneType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reviewcore.contract.events import (
+    FIRST_MILLISECOND,
+    MAX_ID_CHARS,
+    MAX_TEXT_CHARS,
+    MAX_TITLE_CHARS,
+    BadEvent,
+    Event,
+    Review,
+)
+from streams.files.cells import NOT_A_NUMBER, is_blank, word
+from streams.files.converter import Converter, is_verified
+from streams.files.plan import REVIEWS
+from streams.files.users import EMPTY
+
+_ODD: Any = object()  # in place of a cell that sends its row the slow way
+_FIRST_PLAIN_TIME = 1e8  # a smaller number may count days
+_UNIX_TIME = r"^[0-9]{9,13}(\.[0-9]+)?$"
+_UTC_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?)(?:Z|\+00:00)?$"
+
+
+def is_plain(converter: Converter) -> bool:
+    plan, columns = converter.plan, converter.columns
+    has_ids = columns.get("user") and (columns.get("item") or "item" in plan.constants)
+    is_simple = not (converter.is_nested or plan.clock or plan.constants.keys() - {"item"})
+    return bool(plan.holds == REVIEWS and has_ids and is_simple)
+
+
+def wanted_columns(converter: Converter) -> list[str]:
+    firsts = (column for columns in converter.columns.values() for column in columns[:1])
+    return list(dict.fromkeys([*firsts, *converter.columns.get("status", ())]))
+
+
+class Reviews:
+    """`events` has one for each row, but those at the places in `odd` are not to be used."""
+
+    def __init__(self, converter: Converter, block: dict[str, list[Any]]) -> None:
+        self._converter, self._block = converter, block
+        self.odd: set[int] = set()
+        self._size = len(self._cells("user") or ())
+        nobody = converter.users.nobody if converter.users else EMPTY
+        items = self._cells("item") or [converter.plan.constants["item"]] * self._size
+        ids = self._ids(self._cells("user") or [], nobody), self._ids(items, EMPTY)
+        titles, texts = self._texts("title", MAX_TITLE_CHARS), self._texts("text", MAX_TEXT_CHARS)
+        stars, times, verified = self._stars(texts), self._times(), self._cells("verified")
+        flags = self._by_value(verified, is_verified) if verified else repeat(False)
+        for column in converter.columns.get("status", ()):
+            self._by_value(block[column], partial(self._if_shown, column))
+        for column in converter.columns.get("type", ()):
+            self._by_value(block[column], lambda kind: kind if kind in (None, "review") else _ODD)
+        self.events: list[Event] = list(map(Review, *ids, stars, titles, texts, times, flags))
+        tally = converter.ratings.tally
+        tally.update(stars)
+        tally.subtract(stars[place] for place in self.odd)
+        for key in [key for key, count in tally.items() if not count or key is None or key is _ODD]:
+            del tally[key]
+
+    def _cells(self, field: str) -> list[Any] | None:
+        columns = self._converter.columns.get(field)
+        if not columns:
+            return None
+        first, *others = columns
+        cells = self._block[first]
+        if others and field not in ("user", "time"):  # which see to their own blanks
+            self._mark(map(is_blank, cells))
+        return cells
+
+    def _mark(self, flags: Iterable[object]) -> None:
+        self.odd.update(np.flatnonzero(np.fromiter(flags, bool, self._size)).tolist())
+
+    def _by_value(self, cells: Sequence[Any], convert: Callable[[Any], Any]) -> list[Any]:
+        known = {cell: convert(cell) for cell in set(cells)}
+        values = list(map(known.__getitem__, cells))
+        if _ODD in known.values():
+            self._mark(value is _ODD for value in values)
+        return values
+
+    def _strings(self, cells: list[Any], longest: int, refused: Collection[object]) -> list[str]:
+        if set(map(type, cells)) != {str}:
+            self._mark(type(cell) is not str for cell in cells)
+            cells = [cell if type(cell) is str else "" for cell in cells]
+        if max(map(len, cells)) > longest or any(map(refused.__contains__, cells)):
+            self._mark(len(cell) > longest or cell in refused for cell in cells)
+        return cells
+
+    def _ids(self, cells: list[Any], refused: Collection[object]) -> list[str]:
+        if int in set(map(type, cells)):
+            cells = [str(cell) if type(cell) is int else cell for cell in cells]
+        return self._strings(cells, MAX_ID_CHARS, refused)
+
+    def _texts(self, field: str, longest: int) -> list[str]:
+        cells = self._cells(field) or [""] * self._size
+        if None in cells:
+            cells = ["" if cell is None else cell for cell in cells]
+        return self._strings(cells, longest, NOT_A_NUMBER)
+
+    def _stars(self, texts: list[str]) -> list[Any]:
+        """Only spellings that the slow way has met are known."""
+        cells, known = self._cells("rating") or [None] * self._size, self._converter.ratings.known
+        if bool in set(map(type, cells)):  # which equals 1 or 0, but is a rating only among thumbs
+            self._mark(type(cell) is bool for cell in cells)
+        stars = self._by_value(cells, lambda cell: None if is_blank(cell) else known.get(cell) or _ODD)
+        if None in stars:
+            self._mark(given is None and not text.strip() for given, text in zip(stars, texts, strict=True))
+        return stars
+
+    def _times(self) -> list[Any]:
+        cells = self._cells("time")
+        if cells is None:
+            return [None] * self._size
+        seconds = _plain_seconds(cells)
+        is_certain = (seconds >= _FIRST_PLAIN_TIME) & (seconds <= self._converter.now)
+        times: list[Any] = seconds.tolist()
+        known: dict[object, Any] = {}
+        for place in np.flatnonzero(~is_certain).tolist():
+            cell = cells[place]
+            if cell not in known or type(cell) in (bool, int, float):
+                known[cell] = self._time(cell)
+            times[place] = known[cell]
+            if times[place] is _ODD:
+                self.odd.add(place)
+        return times
+
+    def _time(self, cell: object) -> Any:
+        if is_blank(cell):
+            return _ODD if len(self._converter.columns["time"]) > 1 else None
+        try:
+            return self._converter.time(cell)
+        except BadEvent:
+            return _ODD
+
+    def _if_shown(self, column: str, cell: object) -> Any:
+        return _ODD if self._converter.why_not_shown(column, word(cell)) else cell
+
+
+def _plain_seconds(cells: list[Any]) -> NDArray[np.float64]:
+    """Of Unix seconds and milliseconds, and of ISO 8601 in UTC. Any other cell gives NaN."""
+    types = set(map(type, cells)) - {NoneType}
+    if types != {str}:
+        try:
+            numbers = np.array(cells if types <= {int, float} else list(map(_if_number, cells)), np.float64)
+        except OverflowError:
+            return np.full(len(cells), np.nan)
+        return _from_unix(numbers)
+    import polars as pl
+
+    text = pl.Series(cells, dtype=pl.String)
+    is_unix = text.str.contains(_UNIX_TIME).fill_null(False).to_numpy()
+    if is_unix.any():
+        return np.where(is_unix, _from_unix(text.cast(pl.Float64, strict=False).to_numpy()), np.nan)
+    moments = text.str.extract(_UTC_TIME).str.replace("T", " ", literal=True)
+    microseconds = moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
+    return np.asarray(microseconds.cast(pl.Int64).to_numpy() / 1e6)
+
+
+def _if_number(cell: object) -> object:
+    return cell if type(cell) in (int, float) else None
+
+
+def _from_unix(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Finer units come out far in the future, and so are not taken."""
+    return np.where(numbers >= FIRST_MILLISECOND, numbers / 1000, numbers)
