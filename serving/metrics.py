@@ -34,6 +34,7 @@ Samples = Mapping[Any, float] | float
 class Scrape(Collector):
     tally: Tally
     status: Status | None  # None while the store is down
+    issues: int | None = None
 
     def text(self) -> bytes:
         return generate_latest(self)
@@ -46,6 +47,8 @@ class Scrape(Collector):
         if status is not None:
             for part in (_flow, _accuracy, _workers, _models):
                 yield from part(status)
+            if self.issues is not None:
+                yield _family("issues", "Items and aspects whose complaints are rising.", self.issues)
 
 
 def _flow(status: Status) -> Iterator[Metric]:

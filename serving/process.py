@@ -68,11 +68,13 @@ class _Server(uvicorn.Server):
         self._should_stop, self._service = should_stop, service
 
     async def main_loop(self) -> None:
-        preloading = asyncio.create_task(keep_preloaded(self._service))
+        chores = keep_preloaded(self._service), self._service.insights.keep_current()
+        tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             await super().main_loop()
         finally:
-            preloading.cancel()
+            for task in tasks:
+                task.cancel()
 
     async def on_tick(self, counter: int) -> bool:
         if counter % TICKS_A_SECOND == 0:

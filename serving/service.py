@@ -11,6 +11,7 @@ from typing import TypeVar, TypeVarTuple
 import numpy as np
 
 from features.feast.profiles import ProfileReader
+from features.insights import Insights
 from features.text.aspects import Topics
 from features.text.model import LatestTextModel, TextModel
 from reviewcore.archive import Archive
@@ -27,6 +28,7 @@ from serving.batcher import Batcher
 from serving.breaker import Breaker
 from serving.bulk import BulkQueue
 from serving.http.tally import Tally
+from serving.insights import InsightsThread
 from serving.intake import Intake
 from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
@@ -55,6 +57,9 @@ class Service:
         self.on_both = Breaker("log or the store", lambda: progress.pending(log, store), seconds=4)
 
         self.intake = Intake(settings.server, log, store, self.on_log, self.on_store, self.on_both)
+        self.insights = InsightsThread(
+            Insights(self.archive, store), self.text, self.recommender, self.on_store
+        )
         self.bulk = BulkQueue(tally)
         self.predictions = Batcher(self._predict)
         self.first_pages = Batcher(self._recommend)
@@ -94,6 +99,7 @@ class Service:
         for breaker in (self.on_store, self.on_log, self.on_both):
             breaker.close()
         self._profiles.close()
+        self.insights.close()
 
     async def _predict(self, pairs: list[tuple[str, str]]) -> list[Prediction]:
         return await self.on_store.here(self.recommender.predict, pairs)

@@ -77,7 +77,7 @@ def praise_and_complaint(view: View, item: str, aspects: list[str]) -> dict[str,
     def best(aspect: str, is_complaint: bool) -> str | None:
         return next(candidates.best(view.table, view.slot(aspect), is_complaint), None)
 
-    return {aspect: (best(aspect, False), best(aspect, True)) for aspect in aspects}
+    return {aspect: (best(aspect, False), best(aspect, True)) for aspect in aspects if aspect in view.names}
 
 
 def leading_reviews(view: View, depth: int) -> Rows:

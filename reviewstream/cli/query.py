@@ -39,7 +39,7 @@ def with_client(question: Question) -> Callable[..., None]:
     return ask
 
 
-def _query(question: Question) -> click.Command:
+def query_command(question: Question) -> click.Command:
     COMMANDS.append(click.command()(with_client(question)))
     return COMMANDS[-1]
 
@@ -61,7 +61,7 @@ def _list_options(question: Question) -> Question:
 _viewed = click.option("--viewed", multiple=True, metavar="ITEM", help="An item just viewed. May repeat.")
 
 
-@_query
+@query_command
 @click.argument("user")
 @click.argument("item")
 def predict(client: "Client", user: str, item: str) -> object:
@@ -69,7 +69,7 @@ def predict(client: "Client", user: str, item: str) -> object:
     return client.predict(user, item)
 
 
-@_query
+@query_command
 @click.argument("user", required=False)
 @_viewed
 @_list_options
@@ -78,7 +78,7 @@ def recommend(client: "Client", **arguments: Any) -> object:
     return client.recommend(**arguments)
 
 
-@_query
+@query_command
 @click.argument("item")
 @_list_options
 def similar(client: "Client", **arguments: Any) -> object:
@@ -86,7 +86,7 @@ def similar(client: "Client", **arguments: Any) -> object:
     return client.similar(**arguments)
 
 
-@_query
+@query_command
 @click.argument("items", nargs=-1, required=True)
 @click.option("--user", help="Whom to rank them for.")
 @_viewed
@@ -95,7 +95,7 @@ def rank(client: "Client", **arguments: Any) -> object:
     return client.rank(**arguments)
 
 
-@_query
+@query_command
 @click.argument("item")
 @click.option("--user", help="Whom to explain it to.")
 def explain(client: "Client", item: str, user: str | None) -> object:
@@ -103,7 +103,7 @@ def explain(client: "Client", item: str, user: str | None) -> object:
     return client.explain(item, user)
 
 
-@_query
+@query_command
 @click.option("--user", help="A user's id.")
 @click.option("--item", help="An item's id.")
 def profile(client: "Client", user: str | None, item: str | None) -> object:
@@ -113,7 +113,7 @@ def profile(client: "Client", user: str | None, item: str | None) -> object:
     return client.profile(user=user, item=item)
 
 
-@_query
+@query_command
 def stats(client: "Client") -> object:
     """Count reviews, users, items, rejects and what is pending."""
     return client.stats()

@@ -13,12 +13,13 @@ from reviewcore.contract.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
 from reviewcore.contract.aspects import AspectsChanged
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
+from reviewstream.client.insights import InsightCalls
 
 # Even with the longest ids, this many stay within the limit on a body.
 PAIRS_A_CALL = 1_000
 
 
-class Client:
+class Client(InsightCalls):
     """Safe to share between threads.
 
     with Client("http://127.0.0.1:8000") as client:

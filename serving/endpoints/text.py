@@ -37,9 +37,11 @@ async def explain(service: Service, query: ExplainQuery) -> Explanation:
     of_item = await service.profile("item", query.item)
     of_user = await service.profile("user", query.user) if query.user else None
     names = service.text.get().aspect_names
-    return await service.on_store.here(
+    explanation = await service.on_store.here(
         service.recommender.explain, query.item, query.user, names, of_item, of_user
     )
+    await service.insights.add_quotes(explanation)
+    return explanation
 
 
 @endpoint("GET", "/v1/profile", Level.READ, statuses={404: "No such user or item."})

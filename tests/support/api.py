@@ -50,14 +50,14 @@ def server_alone(folder, **settings):
 
 
 @contextmanager
-def stocked_shop(folder):
+def stocked_shop(folder, **keys):
     """The embedded service, with generated reviews and their aspects. `user` and `item` are busy ones."""
     batches = list(generate(REVIEWS, users=200, items=60))
-    with Deployment(folder, server={"wait_seconds": 50}) as deployment:
+    with Deployment(folder, server={"wait_seconds": 50, **keys}) as deployment:
         settings = deployment.settings
         TextModel.learned(settings.text, batches).publish(Registry(settings.data_dir), {})
         shop = deployment.up()
-        with Client(shop.url) as client:
+        with Client(shop.url, keys.get("admin_key")) as client:
             client.send(event for batch in batches for event in batch)
         shop.settle()
         recent = shop.get("/v1/recent")

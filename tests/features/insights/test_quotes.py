@@ -1,8 +1,14 @@
+from contextlib import closing
+
+import msgspec
 import pytest
 
-from features.insights.quotes import praise_and_complaint
-from reviewcore.contract.events import DeleteReview, DeleteUser
-from tests.support.insights import NAMES, said
+from features.insights.quotes import hiding, praise_and_complaint
+from features.insights.table import HIDING
+from reviewcore.contract.events import DeleteReview, DeleteUser, Directive
+from reviewcore.contract.insights import QuoteChoice
+from reviewcore.log.erasure import admin_message
+from tests.support.insights import NAMES, ArchivedShop, said
 from tests.support.shop import DAY, START
 
 BEST, SECOND = "The tone is glorious.", "The tone is good."
@@ -66,3 +72,25 @@ def test_the_careful_reader_is_told_of_the_shown_quotes_first(praised):
     )
     praised.archive_outbox()
     assert praised.insights.quoted(NAMES, below_revision=3) == [1, 5, 2]
+
+
+def hide(shop, **choice):
+    body = msgspec.json.encode(hiding(shop.view(), QuoteChoice("amp", **choice))).decode()
+    shop.learner.apply([admin_message(Directive(HIDING, body, "amp", choice.get("user"), START))])
+    shop.learner.commit("", 0)
+
+
+@pytest.mark.parametrize("choice", [{"quote": BEST}, {"user": "first"}])
+def test_a_hidden_quote_stays_hidden_through_edits_restarts_and_a_restored_backup(praised, tmp_path, choice):
+    hide(praised, **choice)
+    praised.tell(said("first", "amp", 5, ("price", 60, "Cheap."), ("sound", 92, BEST), day=1))
+    assert quoted(praised.view()) == quoted(praised.view_afresh()) == (SECOND, None)
+
+    praised.archive.copy_to(tmp_path / "restored")
+    restored = ArchivedShop(tmp_path / "restored")
+    with closing(restored.store), closing(restored.insights):
+        for batch in restored.archive.replay():
+            restored.learner.restore(*batch)
+        assert quoted(restored.view()) == (SECOND, None)
+        hide(restored, hidden=False, **choice)
+        assert quoted(restored.view()) == (BEST, None)

@@ -1,0 +1,144 @@
+"""Answers the insights' questions in a thread of their own, so that no prediction waits for one."""
+
+import asyncio
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar, TypeVarTuple
+
+import structlog
+
+from features.insights import Insights
+from features.insights.issues import issues
+from features.insights.quotes import Quotes, praise_and_complaint
+from features.insights.view import Bursts, View
+from features.quotes.safety import hazard
+from features.text.model import LatestTextModel
+from reviewcore.contract.answers import Explanation
+from reviewcore.contract.insights import IssuesQuery
+from reviewcore.errors import ReviewstreamError, Unavailable
+from serving.breaker import Breaker
+from serving.http.replies import Refusal
+from trainers.scoring.recommender import Recommender
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+MOST_WAITING = 256
+QUOTED_ITEMS_KEPT = 10_000
+# An explanation goes without quotes rather than wait longer, as while a new server reads a large archive.
+QUOTES_SECONDS = 5.0
+# The count of issues is refreshed at this share of one core, within these pauses.
+REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 2.0, 60.0
+# Above this many events a second it waits, so as to take nothing from a backfill.
+BACKFILL_RATE = 1_000
+
+
+class InsightsThread:
+    """Use it from the event loop only."""
+
+    def __init__(
+        self, insights: Insights, text: LatestTextModel, recommender: Recommender, on_store: Breaker
+    ) -> None:
+        self.source = insights.source
+        self.open_issues: int | None = None  # None until they have been counted, or while they cannot be
+        self._insights, self._text, self._recommender, self._on_store = insights, text, recommender, on_store
+        self._thread = ThreadPoolExecutor(1, "insights")
+        self._waiting = self._first_sequence = 0
+        # By item: all that its quotes depend on, and the quotes.
+        self._quoted: OrderedDict[str, tuple[object, dict[str, Quotes]]] = OrderedDict()
+
+    async def ask(self, question: Callable[[View, *Arguments], Result], *arguments: *Arguments) -> Result:
+        """The answer reflects every event that was learned before this call."""
+        through, bursts = await self._on_store.here(self._shop_now)
+        return await self._answer(through, bursts, lambda view: question(view, *arguments))
+
+    async def add_quotes(self, explanation: Explanation) -> None:
+        item, aspects = explanation.item, [aspect.name for aspect in explanation.aspects]
+        if not aspects:
+            return
+        through, bursts = await self._on_store.here(self._item_now, item)
+        basis = through, bursts, self._names()
+        known_basis, quotes = self._quoted.get(item, (None, {}))
+        quotes = quotes if known_basis == basis else {}
+        if missing := [aspect for aspect in aspects if aspect not in quotes]:
+            try:
+                async with asyncio.timeout(QUOTES_SECONDS):
+                    found = await self._answer(
+                        through, bursts, lambda v: praise_and_complaint(v, item, missing)
+                    )
+            except (TimeoutError, Refusal, ReviewstreamError):
+                return  # `keep_current` reports a failure that lasts
+            quotes = quotes | found
+        self._quoted[item] = basis, quotes
+        self._quoted.move_to_end(item)
+        if len(self._quoted) > QUOTED_ITEMS_KEPT:
+            self._quoted.popitem(last=False)
+        for aspect in explanation.aspects:
+            aspect.praise, aspect.complaint = pair = quotes.get(aspect.name, (None, None))
+            aspect.quotes = [quote for quote in pair if quote]
+
+    async def keep_current(self) -> None:
+        """Follows the archive between questions, and counts the issues for the metrics."""
+        self._thread.submit(hazard, "", "", "")  # loads its word lists
+        counted, last, pause = None, None, 0.0
+        while True:
+            await asyncio.sleep(pause)
+            waited, pause = pause, SHORTEST_PAUSE
+            with suppress(Unavailable):
+                through, bursts = await self._on_store.here(self._shop_now)
+                is_backfill, last = last is not None and through - last > BACKFILL_RATE * waited, through
+                if not is_backfill and counted != (basis := (through, bursts, self._names())):
+                    seconds = await self._count_issues(through, bursts)
+                    counted = None if self.open_issues is None else basis
+                    pause = min(max(seconds / REFRESH_SHARE, SHORTEST_PAUSE), LONGEST_PAUSE)
+
+    def close(self) -> None:
+        self._thread.submit(self._insights.close)
+        self._thread.shutdown(wait=False)
+
+    async def _count_issues(self, through: int, bursts: Bursts) -> float:
+        """Gives the processor time that it took."""
+
+        def count(view: View) -> tuple[int, float]:
+            started = time.thread_time()
+            return issues(view, IssuesQuery(n=0)).total, time.thread_time() - started
+
+        try:
+            self.open_issues, seconds = await self._answer(through, bursts, count)
+        except Exception as error:  # whatever it is, the loop must go on
+            structlog.get_logger().error("insights and quotes are unavailable", exc_info=error)
+            self.open_issues, seconds = None, 10 * SHORTEST_PAUSE * REFRESH_SHARE
+        return seconds
+
+    async def _answer(self, through: int, bursts: Bursts, question: Callable[[View], Result]) -> Result:
+        def answer() -> Result:
+            self._insights.catch_up(through or 1)  # an empty state may be about to be rebuilt
+            model = self._text.get()
+            return question(self._insights.view(model.aspect_names, bursts, model.revision))
+
+        if self._waiting >= MOST_WAITING:
+            raise Refusal(429, f"{MOST_WAITING} questions about insights are waiting: ask again in a moment")
+        self._waiting += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, answer)
+        except OSError as error:
+            raise Unavailable(
+                f"cannot read the archive or write a temporary file: {error.strerror}"
+            ) from None
+        finally:
+            self._waiting -= 1
+
+    def _names(self) -> list[str]:
+        return self._text.get().aspect_names
+
+    def _shop_now(self) -> tuple[int, Bursts]:
+        """The sequence of the last event, and the suspicious bursts."""
+        return self._recommender.sequence(), {}
+
+    def _item_now(self, item: str) -> tuple[int, Bursts]:
+        """The same, as far as one item goes. An upgraded state does not say when its items last changed."""
+        self._first_sequence = self._first_sequence or self._recommender.sequence()
+        return self._recommender.revised(item) or self._first_sequence, {}
