@@ -151,3 +151,19 @@ groups:
         annotations:
           summary: The last training of {{ $labels.model }} failed
           runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamRisingComplaints
+        expr: max by (job) (reviewstream_issues) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Complaints about an item are rising, and /v1/issues says which
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamInsightsDown
+        expr: min by (job) (reviewstream_insights_up) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A server cannot read the archive, so it gives no insights and no quotes
+          runbook: docs/delivery.md#alerts

@@ -44,6 +44,7 @@ class InsightsThread:
     ) -> None:
         self.source = insights.source
         self.open_issues: int | None = None  # None until they have been counted, or while they cannot be
+        self.problem = ""  # why they cannot be
         self._insights, self._text, self._recommender, self._on_store = insights, text, recommender, on_store
         self._thread = ThreadPoolExecutor(1, "insights")
         self._waiting = self._first_sequence = 0
@@ -108,9 +109,12 @@ class InsightsThread:
 
         try:
             self.open_issues, seconds = await self._answer(through, bursts, count)
+            self.problem = ""
         except Exception as error:  # whatever it is, the loop must go on
-            structlog.get_logger().error("insights and quotes are unavailable", exc_info=error)
-            self.open_issues, seconds = None, 10 * SHORTEST_PAUSE * REFRESH_SHARE
+            problem = f"insights and quotes are unavailable: {error}"
+            if problem != self.problem:
+                structlog.get_logger().error("insights and quotes are unavailable", exc_info=error)
+            self.open_issues, self.problem, seconds = None, problem, 0.0
         return seconds
 
     async def _answer(self, through: int, bursts: Bursts, question: Callable[[View], Result]) -> Result:

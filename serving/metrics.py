@@ -35,6 +35,7 @@ class Scrape(Collector):
     tally: Tally
     status: Status | None  # None while the store is down
     issues: int | None = None
+    insights_up: bool = True
 
     def text(self) -> bytes:
         return generate_latest(self)
@@ -47,6 +48,7 @@ class Scrape(Collector):
         if status is not None:
             for part in (_flow, _accuracy, _workers, _models):
                 yield from part(status)
+            yield _family("insights_up", "Whether this server can index the archive.", self.insights_up)
             if self.issues is not None:
                 yield _family("issues", "Items and aspects whose complaints are rising.", self.issues)
 

@@ -51,7 +51,7 @@ async def recent(service: Service) -> Recent:
 @endpoint("GET", "/metrics", Level.READ, answer=str)
 async def metrics(service: Service) -> Reply:
     """Give the metrics in Prometheus's text format"""
-    scrape = Scrape(service.tally, None, service.insights.open_issues)
+    scrape = Scrape(service.tally, None, service.insights.open_issues, not service.insights.problem)
     with suppress(Unavailable):
         scrape.status = await _status(service, with_history=False)
     return Reply(200, await asyncio.to_thread(scrape.text), CONTENT_TYPE_PLAIN_0_0_4.encode())
@@ -95,4 +95,6 @@ async def _status(service: Service, with_history: bool) -> Status:
         found.pending = await service.pending() if any(found.lag.values()) else 0
     except Unavailable as error:
         found.problems.insert(0, str(error))
+    if service.insights.problem:
+        found.problems.append(service.insights.problem)
     return found

@@ -61,6 +61,8 @@ HEALTHY = {
     AGE: 3600,
     UNSEEN: 5000,
     FAILED: 0,
+    "issues{}": 0,
+    "insights_up{}": 1,
     **visible(100, 0),
     **{role(name, which): 1 for name in AGES for which in ROLES},
 }
@@ -92,6 +94,8 @@ FIRING = {
     "a tenth is rejected": ({REJECTS: "0+10x90"}, "Rejects warning"),
     "all is rejected": ({REJECTS: "0+2x90", EVENTS: 900}, "Rejects warning"),
     "an old model": ({AGE: 4 * DAY}, "StaleModel warning ranm"),
+    "rising complaints": ({"issues{}": 2}, "RisingComplaints warning"),
+    "an unreadable archive": ({"insights_up{}": 0}, "InsightsDown warning"),
     "a failed training": ({FAILED: 1}, "TrainingFailed warning ranm"),
 }
 QUIET = {

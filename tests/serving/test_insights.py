@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from reviewstream import BadInput, Client, DeleteUser, Item, NotAllowed, NotFound, Review
 from reviewstream.cli import reviewstream
 from streams.generator.stream import DEFAULT_END
-from tests.support.api import KEYED, KEYS, REVIEWS, scrape, stocked_shop
+from tests.support.api import KEYED, KEYS, REVIEWS, scrape, server_alone, stocked_shop
 from tests.support.service import wait_until
 
 FAULTS = [
@@ -110,3 +110,15 @@ def test_the_next_best_quote_comes_at_once(running):
         client.hide_quote("radio", user="nobody")
     with pytest.raises(BadInput, match="either"):
         client.hide_quote("radio")
+
+
+def test_a_damaged_archive_is_reported_and_predictions_go_on(tmp_path):
+    (tmp_path / "archive" / "events").mkdir(parents=True)
+    (segment := tmp_path / "archive" / "events" / "000000000001.parquet").write_bytes(b"not Parquet")
+    with server_alone(tmp_path) as http:
+        wait_until(lambda: scrape(http)["insights_up",] == 0)
+        assert "restore it from a backup" in http.get("/v1/status").json()["problems"][-1]
+        assert http.get("/v1/issues").status_code == 503
+        assert http.get("/v1/predict?user=u&item=i").status_code == 200
+        segment.unlink()
+        wait_until(lambda: scrape(http)["insights_up",] == 1)
