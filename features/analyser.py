@@ -5,7 +5,19 @@ from typing import Protocol
 
 import numpy as np
 
-from reviewcore.contract.events import DeleteReview, DeleteUser, Directive, Event, Item, Review, Seen
+from reviewcore.contract.events import (
+    Cart,
+    DeleteReview,
+    DeleteUser,
+    Directive,
+    Event,
+    Identify,
+    Item,
+    Purchase,
+    Review,
+    Seen,
+    View,
+)
 from reviewcore.formats.facts import FACT, Kind, Records, id_key
 
 _KINDS = {
@@ -15,6 +27,10 @@ _KINDS = {
     DeleteReview: Kind.DELETE_REVIEW,
     DeleteUser: Kind.DELETE_USER,
     Directive: Kind.DIRECTIVE,
+    View: Kind.VIEW,
+    Cart: Kind.CART,
+    Purchase: Kind.PURCHASE,
+    Identify: Kind.IDENTIFY,
 }
 
 

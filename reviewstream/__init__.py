@@ -4,24 +4,38 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
+    from reviewcore.contract.events import (
+        Cart,
+        DeleteReview,
+        DeleteUser,
+        Identify,
+        Item,
+        Purchase,
+        Review,
+        Seen,
+        View,
+    )
     from reviewcore.errors import BadInput, ReviewstreamError, Unavailable
     from reviewstream.client import BadEvents, Client, KafkaSender, NotAllowed, NotFound
 
 __all__ = [
     "BadEvents",
     "BadInput",
+    "Cart",
     "Client",
     "DeleteReview",
     "DeleteUser",
+    "Identify",
     "Item",
     "KafkaSender",
     "NotAllowed",
     "NotFound",
+    "Purchase",
     "Review",
     "ReviewstreamError",
     "Seen",
     "Unavailable",
+    "View",
 ]
 
 

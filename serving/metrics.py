@@ -25,6 +25,11 @@ REJECT_FIELDS = (
     "time",
     "categories",
     "available",
+    "parent",
+    "attributes",
+    "request",
+    "value",
+    "visitor",
 )
 # One value, or one for each label or tuple of labels.
 Samples = Mapping[Any, float] | float

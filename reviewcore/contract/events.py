@@ -2,6 +2,7 @@
 
 import math
 import re
+import sys
 from bisect import bisect_right
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -15,6 +16,11 @@ MAX_ID_CHARS = 512
 MAX_TITLE_CHARS = 5_000
 MAX_TEXT_CHARS = 100_000
 MAX_CATEGORIES = 32
+MAX_ATTRIBUTES = 128  # of one event
+MAX_ATTRIBUTE_NAME_CHARS = 128
+MAX_ATTRIBUTE_VALUES = 128  # in one list
+MAX_ATTRIBUTES_CHARS = 50_000  # of one event's text values together
+_LARGEST_EXACT_INTEGER = 2**53
 MAX_SECONDS_AHEAD = 86_400
 # As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous. Microseconds
 # and nanoseconds each begin a thousand times later.
@@ -24,6 +30,8 @@ _FIRST_OF_UNIT = (FIRST_MILLISECOND, 1e3 * FIRST_MILLISECOND, 1e6 * FIRST_MILLIS
 STARS = frozenset(half / 2 for half in range(2, 11))
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _QUOTED_NUMBER = re.compile(r"(?![0-9]{8}$)[0-9]+(\.[0-9]+)?")  # eight digits are an ISO date
+
+Attribute = bool | int | float | str | list[str]
 
 
 class _Event(msgspec.Struct, tag_field="type", omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -53,6 +61,8 @@ class Item(_Event, tag="item"):
     categories: list[str] | None = None
     available: bool | None = None
     time: float | None = None
+    parent: str | None = None  # items with the same one are variants of one product; "" removes it
+    attributes: dict[str, Attribute | None] | None = None  # they merge by name, and None removes one
 
 
 class Seen(_Event, tag="seen"):
@@ -60,6 +70,36 @@ class Seen(_Event, tag="seen"):
 
     user: str
     item: str
+    time: float | None = None
+
+
+class View(_Event, tag="view"):
+    user: str  # or any id of a visitor
+    item: str
+    time: float | None = None
+    request: str | None = None  # of the list that led to it
+
+
+class Cart(_Event, tag="cart"):
+    user: str
+    item: str
+    time: float | None = None
+    request: str | None = None
+
+
+class Purchase(_Event, tag="purchase"):
+    user: str
+    item: str
+    time: float | None = None
+    request: str | None = None
+    value: float | None = None  # what was paid
+
+
+class Identify(_Event, tag="identify"):
+    """Adds what a visitor did to the user who signs in."""
+
+    user: str
+    visitor: str
     time: float | None = None
 
 
@@ -84,7 +124,7 @@ class Directive(_Event, tag="directive"):
     time: float | None = None
 
 
-Event = Review | Item | Seen | DeleteReview | DeleteUser | Directive
+Event = Review | Item | Seen | View | Cart | Purchase | Identify | DeleteReview | DeleteUser | Directive
 
 
 class BadEvent(BadInput):
@@ -102,6 +142,14 @@ def to_event(fields: Mapping[str, Any], now: float) -> Event:
     time = to_time(fields.get("time"), now)
     if kind is None or kind == "review":
         return _review(fields, time)
+    if kind == "view":
+        return View(to_id(fields, "user"), to_id(fields, "item"), time, _request(fields))
+    if kind == "cart":
+        return Cart(to_id(fields, "user"), to_id(fields, "item"), time, _request(fields))
+    if kind == "purchase":
+        return Purchase(to_id(fields, "user"), to_id(fields, "item"), time, _request(fields), _value(fields))
+    if kind == "identify":
+        return _identify(fields, time)
     if kind == "item":
         return _item(fields, time)
     if kind == "seen":
@@ -110,7 +158,9 @@ def to_event(fields: Mapping[str, Any], now: float) -> Event:
         return DeleteReview(to_id(fields, "user"), to_id(fields, "item"), time)
     if kind == "delete_user":
         return DeleteUser(to_id(fields, "user"), time)
-    raise BadEvent("type", "must be review, item, seen, delete_review or delete_user")
+    raise BadEvent(
+        "type", "must be review, view, cart, purchase, identify, item, seen, delete_review or delete_user"
+    )
 
 
 def to_id(fields: Mapping[str, Any], name: str) -> str:
@@ -142,6 +192,26 @@ def _review(fields: Mapping[str, Any], time: float | None) -> Review:
     return Review(user, item, float(rating), title, text, time, verified)
 
 
+def _request(fields: Mapping[str, Any]) -> str | None:
+    return None if fields.get("request") in (None, "") else to_id(fields, "request")
+
+
+def _value(fields: Mapping[str, Any]) -> float | None:
+    value = fields.get("value")
+    if value is None:
+        return None
+    if type(value) not in (int, float) or not 0 <= value <= sys.float_info.max:
+        raise BadEvent("value", "must be a number, 0 or more")
+    return float(value)
+
+
+def _identify(fields: Mapping[str, Any], time: float | None) -> Identify:
+    user, visitor = to_id(fields, "user"), to_id(fields, "visitor")
+    if visitor == user:
+        raise BadEvent("visitor", "must differ from user")
+    return Identify(user, visitor, time)
+
+
 def _item(fields: Mapping[str, Any], time: float | None) -> Item:
     categories, available = fields.get("categories"), _flag(fields, "available")
     if categories is not None:
@@ -149,7 +219,40 @@ def _item(fields: Mapping[str, Any], time: float | None) -> Item:
             raise BadEvent("categories", f"must be a list of at most {MAX_CATEGORIES} names")
         categories = [name for given in categories if (name := _text(given, "categories", MAX_ID_CHARS))]
     title = _text(fields.get("title"), "title", MAX_TITLE_CHARS)
-    return Item(to_id(fields, "item"), title, categories, available, time)
+    parent = fields.get("parent")
+    if parent not in (None, ""):
+        parent = to_id(fields, "parent")
+    attributes = _attributes(fields.get("attributes"))
+    return Item(to_id(fields, "item"), title, categories, available, time, parent, attributes)
+
+
+def _attributes(given: object) -> dict[str, Attribute | None] | None:
+    if given is None:
+        return None
+    if type(given) is not dict or len(given) > MAX_ATTRIBUTES:
+        raise BadEvent("attributes", f"must be an object of at most {MAX_ATTRIBUTES} names")
+    if not all(
+        type(name) is str and name.strip() and len(name) <= MAX_ATTRIBUTE_NAME_CHARS for name in given
+    ):
+        raise BadEvent("attributes", f"must have names of 1 to {MAX_ATTRIBUTE_NAME_CHARS} characters")
+    attributes = {_mended(name): _attribute(name, value) for name, value in given.items()}
+    texts = ("".join(value) for value in attributes.values() if isinstance(value, str | list))
+    if sum(map(len, texts)) > MAX_ATTRIBUTES_CHARS:
+        raise BadEvent("attributes", f"hold more than {MAX_ATTRIBUTES_CHARS:,} characters of text")
+    return attributes or None
+
+
+def _attribute(name: str, value: Any) -> Attribute | None:
+    if value is None or type(value) is bool:
+        return value
+    if type(value) is str:
+        return _mended(value)
+    if type(value) in (int, float) and abs(value) <= sys.float_info.max:
+        return value if abs(value) <= _LARGEST_EXACT_INTEGER else float(value)  # type: ignore[no-any-return]
+    if type(value) is list and len(value) <= MAX_ATTRIBUTE_VALUES and all(type(v) is str for v in value):
+        return [_mended(text) for text in value]
+    allowed = f"a number, true or false, text, or a list of at most {MAX_ATTRIBUTE_VALUES} texts"
+    raise BadEvent("attributes", f"must each be {allowed}, and {name!r} is not")
 
 
 def _flag(fields: Mapping[str, Any], name: str) -> bool | None:

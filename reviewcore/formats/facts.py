@@ -60,6 +60,10 @@ class Kind(IntEnum):
     LIFT_ERASURE = 6  # travels as a DeleteUser event
     REANALYSIS = 7  # travels as the Review whose aspects it brings
     DIRECTIVE = 8
+    VIEW = 9
+    CART = 10
+    PURCHASE = 11
+    IDENTIFY = 12
 
 
 class Fact(Record):

@@ -3,7 +3,17 @@
 from typing import Any
 
 from reviewcore.contract.api import MAX_EVENTS
-from reviewcore.contract.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS, STARS
+from reviewcore.contract.events import (
+    MAX_ATTRIBUTE_NAME_CHARS,
+    MAX_ATTRIBUTE_VALUES,
+    MAX_ATTRIBUTES,
+    MAX_ATTRIBUTES_CHARS,
+    MAX_CATEGORIES,
+    MAX_ID_CHARS,
+    MAX_TEXT_CHARS,
+    MAX_TITLE_CHARS,
+    STARS,
+)
 
 _ID = {"type": ["string", "integer"], "minLength": 1, "maxLength": MAX_ID_CHARS}
 _TITLE = {"type": ["string", "null"], "maxLength": MAX_TITLE_CHARS}
@@ -13,6 +23,22 @@ _TIME = {
     "minimum": 0,
     "minLength": 1,
     "description": "Unix seconds to nanoseconds, or ISO 8601; at most a day ahead. Default: on arrival.",
+}
+_REQUEST = {
+    "type": ["string", "integer", "null"],
+    "maxLength": MAX_ID_CHARS,
+    "description": "The `request` of the list that led to this.",
+}
+_ATTRIBUTES = {
+    "type": ["object", "null"],
+    "maxProperties": MAX_ATTRIBUTES,
+    "propertyNames": {"pattern": r"\S", "maxLength": MAX_ATTRIBUTE_NAME_CHARS},
+    "additionalProperties": {
+        "type": ["number", "boolean", "string", "array", "null"],
+        "maxItems": MAX_ATTRIBUTE_VALUES,
+        "items": {"type": "string"},
+    },
+    "description": f"They merge by name, and null removes one. At most {MAX_ATTRIBUTES_CHARS:,} characters.",
 }
 
 
@@ -49,7 +75,25 @@ _EVENTS = [
             "items": {"type": ["string", "null"], "maxLength": MAX_ID_CHARS},
         },
         available=_FLAG,
+        parent={
+            "type": ["string", "integer", "null"],
+            "maxLength": MAX_ID_CHARS,
+            "description": "Items with the same one are variants of one product. Empty text removes it.",
+        },
+        attributes=_ATTRIBUTES,
     ),
+    _event(
+        "view", "A look at an item. The user may be any id of a visitor.", ["user", "item"], request=_REQUEST
+    ),
+    _event("cart", "An item was put in the cart.", ["user", "item"], request=_REQUEST),
+    _event(
+        "purchase",
+        "An item was bought.",
+        ["user", "item"],
+        request=_REQUEST,
+        value={"type": ["number", "null"], "minimum": 0, "description": "What was paid."},
+    ),
+    _event("identify", "Adds what a visitor did to the user who signs in.", ["user", "visitor"]),
     _event("seen", "A purchase without a review.", ["user", "item"]),
     _event("delete_review", "Takes a review back.", ["user", "item"]),
     _event("delete_user", "Erases a user, and rejects their later events. Needs the admin key.", ["user"]),

@@ -1,13 +1,13 @@
-"""The catalogue: the id behind each item's key, its title, its categories and whether it is in stock."""
+"""The catalogue: the id behind each item's key, and all that item events have said of it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Annotated
 
 import msgspec
 import numpy as np
 from msgspec import Struct
 
-from reviewcore.contract.events import MAX_CATEGORIES, Item
+from reviewcore.contract.events import MAX_ATTRIBUTES, MAX_CATEGORIES, Attribute, Item
 from reviewcore.formats.facts import Kind, id_key
 from reviewcore.formats.records import Bool, Record, Records, UInt32, Vector
 from reviewcore.state.keys import card_cell
@@ -19,7 +19,8 @@ from trainers.pipeline.shop import Shop, Update
 
 # Two codes that no category has: every item, and every item that anyone has reviewed or bought.
 WHOLE_SHOP, EVER_CHOSEN = 0, 1
-_FIELDS = ("title", "categories", "available")
+_FIELDS = ("title", "categories", "available", "parent")
+MOST_STORED_ATTRIBUTES = 2 * MAX_ATTRIBUTES  # of one item, removed ones included
 
 
 class Card(Struct, array_like=True):
@@ -30,6 +31,9 @@ class Card(Struct, array_like=True):
     categories: list[str] | None = None
     available: bool | None = None
     times: dict[str, float] = {}
+    parent: str | None = None
+    attributes: dict[str, Attribute] = {}
+    attribute_times: dict[str, float] = {}  # a removed one keeps its time, so that no older event revives it
 
 
 class Listing(Record):
@@ -106,7 +110,20 @@ def _merged(card: Card, event: Item, time: float) -> Card:
     }
     # An entry with no fields still lists the item.
     times = card.times | dict.fromkeys(newer, time) or {"available": 0.0}
+    if event.attributes:
+        newer["attributes"], newer["attribute_times"] = _merged_attributes(card, event.attributes, time)
     return msgspec.structs.replace(card, times=times, **newer)
+
+
+def _merged_attributes(
+    card: Card, given: Mapping[str, Attribute | None], time: float
+) -> tuple[dict[str, Attribute], dict[str, float]]:
+    newer = {name: value for name, value in given.items() if time >= card.attribute_times.get(name, 0.0)}
+    values, times = {**card.attributes, **newer}, card.attribute_times | dict.fromkeys(newer, time)
+    if len(times) > MOST_STORED_ATTRIBUTES:
+        by_worth = sorted(times, key=lambda name: (values.get(name) is not None, times[name]))
+        times = {name: times[name] for name in by_worth[-MOST_STORED_ATTRIBUTES:]}
+    return {name: value for name in times if (value := values.get(name)) is not None}, times
 
 
 def _describe(step: Records, card: Card, old: Card | None) -> None:
