@@ -16,6 +16,7 @@ from reviewcore.log import Log
 from reviewcore.settings import Settings
 from reviewcore.store import Store
 from reviewcore.store.append_only import AppendOnlyFile
+from streams.history import HistoryKeeper
 
 # Erasures gather for this long after a purge, and for as long again as that purge took.
 PURGE_REST_SECONDS = 2.0
@@ -41,11 +42,12 @@ class Archiver:
         self._pipeline, self._archive = settings.pipeline, archive
         self._log, self._store, self._online = log, store, online
         self._append_only = AppendOnlyFile(settings.redis.get_secret_value()) if settings.redis else None
+        self.history = HistoryKeeper(settings, archive, store)
         self._erased: set[str] = set()  # since the last purge
         self._rewriting_through: int | None = None
         self._urgent: list[Chore] = [self._purge, self._announce, self._expire, self._rewrite]
         # At the start anything may have been left undone.
-        self._due = dict.fromkeys([*self._urgent, self._compact], 0.0)
+        self._due = dict.fromkeys([*self._urgent, self._catch_up, self._compact], 0.0)
         self._resting_until = dict.fromkeys(self._due, 0.0)
 
     def has_chores(self) -> bool:
@@ -55,6 +57,7 @@ class Archiver:
         """Returns once the entries are durable."""
         erased = {event.user for entry in entries for event in entry.events if type(event) is DeleteUser}
         self._archive.append(entries)
+        self.history.append(entries)
         if erased:
             self._erased |= erased
             self._due[self._purge] = 0.0
@@ -62,6 +65,8 @@ class Archiver:
             self._due[self._announce] = 0.0
         if self._archive.kept_rejects.may_exceed(self._most_reject_bytes):
             self._due[self._expire] = 0.0
+        if not self.history.is_level:
+            self._due[self._catch_up] = 0.0
         is_busy = sum(len(entry.events) for entry in entries) > CALM_EVENTS
         self._due[self._compact] = time.monotonic() + PURGE_REST_SECONDS if is_busy else 0.0
         self._run(self._urgent)
@@ -70,6 +75,7 @@ class Archiver:
         self._run(list(self._due))
 
     def close(self) -> None:
+        self.history.close()
         if self._append_only:
             self._append_only.close()
 
@@ -89,7 +95,7 @@ class Archiver:
 
     def _purge(self) -> float:
         started = time.monotonic()
-        if purged := self._archive.purge():
+        if purged := self._archive.purge(also=self.history.erase):
             self._erased.update(purged)
             self._rest(self._purge, time.monotonic() - started + PURGE_REST_SECONDS)
             self._due[self._rewrite] = 0.0
@@ -137,5 +143,11 @@ class Archiver:
         self._rest(self._rewrite, REWRITE_REST_SECONDS)
         return 0.0
 
+    def _catch_up(self) -> float:
+        if self.history.catch_up():
+            return 0.0
+        self._due[self._compact] = 0.0
+        return NEVER if self.history.is_level else LOOK_AGAIN_SECONDS
+
     def _compact(self) -> float:
-        return 0.0 if self._archive.compact() else NEVER
+        return 0.0 if self._archive.compact() | self.history.compact() else NEVER

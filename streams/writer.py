@@ -90,7 +90,8 @@ class Writer:
                     self._archive.lock.acquire(blocking=False)
                 except filelock.Timeout:
                     return False
-                self._registration = Registration(self._settings, self._archive.events_folder)
+                self._count_aspects()
+                self._registration = Registration(self._settings)
             worked = self._publish() | self._finish_job()
             self._start_job()
             worked |= self._trim(self._registration)
@@ -133,13 +134,16 @@ class Writer:
         return True
 
     def _put(self, entries: Sequence[Outgoing]) -> None:
-        # An admin may add aspects beyond the setting. Their mentions come only after the model that has them.
-        self._archive.aspects = max(self._settings.text.aspects, self._aspect_count())
+        self._count_aspects()
         for side in SIDES:
             parts = [entry.users if side == "user" else entry.items for entry in entries]
             ids = [id_ for part in parts for id_ in part.ids]
             profiles = np.frombuffer(b"".join(part.rows for part in parts), PROFILE)
             publish(self._online, side, ids, profiles, self._archive.aspects)
+
+    def _count_aspects(self) -> None:
+        """An admin may add aspects beyond the setting. Their mentions come only after the model with them."""
+        self._archive.aspects = max(self._settings.text.aspects, self._aspect_count())
 
     def _start_job(self) -> None:
         now = time.monotonic()
@@ -195,6 +199,9 @@ class Writer:
 
     def _trim(self, registration: Registration) -> bool:
         self._is_registered = registration.done()
+        offline_ready = self._is_registered and self._archiver.history.is_level
+        if self._note and self._note.offline_ready != offline_ready:
+            self._set_note(offline_ready=offline_ready)
         # One entry stays until a Feast client can read, so that `pending` is not 0 before then.
         through = self._durable if self._is_registered else self._durable - 1
         if through <= self._trimmed:

@@ -1,1 +1,1 @@
-"""Profiles in Feast. Only `definitions` imports Feast, which takes seconds."""
+"""Profiles in Feast. Only `views` and `definitions` import Feast, which takes seconds."""

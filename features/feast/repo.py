@@ -15,6 +15,7 @@ from reviewcore.store.redis_client import url_options
 from reviewcore.system.files import written_whole
 
 CONFIG = "feature_store.yaml"
+VIEWS = "reviewstream_views.py"
 FOLDER = "feast"
 REGISTRY = f"{FOLDER}/registry.db"
 ONLINE_DB = f"{FOLDER}/online.db"
@@ -61,19 +62,23 @@ def connection_string(url: str) -> str:
     return ",".join([address, *values])
 
 
-class Registration:
-    """Writes the configuration, and has a child process apply the definitions if they changed."""
+def write_repository(settings: Settings) -> None:
+    (settings.data_dir / FOLDER).mkdir(parents=True, exist_ok=True)
+    views = Path(__file__).with_name("views.py").read_text("utf-8")
+    # The views come first: without them, `feast apply` would delete every profile.
+    for name, text in ((VIEWS, views), (CONFIG, config_text(settings))):
+        with written_whole(settings.data_dir / name) as draft:
+            draft.write_text(text, "utf-8")
 
-    def __init__(self, settings: Settings, events: Path) -> None:
+
+class Registration:
+    """Writes the repository, and has a child process apply the definitions if they changed."""
+
+    def __init__(self, settings: Settings) -> None:
         repo = settings.data_dir.absolute()
-        (repo / FOLDER).mkdir(parents=True, exist_ok=True)
-        with written_whole(repo / CONFIG) as draft:
-            draft.write_text(config_text(settings), "utf-8")
-        arguments = [str(repo), settings.name, str(events)]
-        sources = [
-            Path(__file__).with_name(name).read_text("utf-8") for name in ("definitions.py", "layout.py")
-        ]
-        self._wanted = hashlib.sha256(json.dumps([arguments, sources, version("feast")]).encode()).hexdigest()
+        write_repository(settings)
+        arguments, views = [str(repo), settings.name], (repo / VIEWS).read_text("utf-8")
+        self._wanted = hashlib.sha256(json.dumps([arguments, views, version("feast")]).encode()).hexdigest()
         self._stamp = repo / FOLDER / "applied"
         self._log = repo / FOLDER / "apply.log"
         self._command = [sys.executable, "-P", "-c", _APPLY, *arguments]

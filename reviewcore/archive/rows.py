@@ -46,15 +46,14 @@ def to_rows(entries: Sequence[Outgoing], aspects: int) -> pl.DataFrame:
         pl.Series("has_aspects", facts["analysis"]["revision"] > 0),
         pl.Series("revision", facts["analysis"]["revision"]),
         pl.Series("facts", facts.view(_WHOLE_FACT).tolist(), pl.Binary),
-        *_features("user", b"".join(entry.users_before for entry in entries), aspects),
-        *_features("item", b"".join(entry.items_before for entry in entries), aspects),
+        *feature_columns("user", b"".join(entry.users_before for entry in entries), aspects),
+        *feature_columns("item", b"".join(entry.items_before for entry in entries), aspects),
     ]
     moment = (pl.col("time") * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC"))
     return pl.DataFrame(columns).with_columns(
-        # Feast's join passes over rows with no timestamp, which leaves it the reviews.
         event_timestamp=pl.when(pl.col("kind") == Kind.REVIEW.value).then(moment),
-        # Of rows with one time, Feast takes the highest here. That must be the first to arrive,
-        # since the features of the others count it.
+        # For a feature view of the user's own on these files: Feast's join passes over rows with no
+        # timestamp, and breaks ties by the highest value here, which is the first review to arrive.
         precedence=(2**50 - pl.col("sequence")).cast(pl.Datetime("us", "UTC")),
     )
 
@@ -105,7 +104,7 @@ def _field(events: Sequence[Event], name: str, dtype: pl.DataType) -> pl.Series:
     return pl.Series(name, [getattr(event, name, None) for event in events], dtype)
 
 
-def _features(side: str, profiles: bytes, aspects: int) -> list[pl.Series]:
+def feature_columns(side: str, profiles: bytes, aspects: int) -> list[pl.Series]:
     features = features_of(np.frombuffer(profiles, PROFILE), aspects)
     columns = [pl.Series(f"{side}_{name}", v, nan_to_null=True) for name, v in features._asdict().items()]
     return [column.arr.to_list() if column.dtype == pl.Array else column for column in columns]

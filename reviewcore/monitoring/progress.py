@@ -32,6 +32,7 @@ class Written(Struct):
 
     published: int = 0
     archived: int = 0
+    offline_ready: bool = False  # Feast's offline store is registered, and level with the archive
 
     @classmethod
     def read(cls, store: Store) -> "Written":
@@ -112,8 +113,10 @@ def _not_upgraded(store: Store) -> int:
 
 
 def _unwritten(store: Store, checkpoint: Checkpoint) -> int:
-    entries = store.outbox_length()
-    return entries and max(entries, checkpoint.sequence - Written.read(store).archived)
+    entries, written = store.outbox_length(), Written.read(store)
+    if not entries:
+        return int(written.archived > 0 and not written.offline_ready)
+    return max(entries, checkpoint.sequence - written.archived)
 
 
 class Beat(Struct):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import filelock
 import msgspec
 
+from features.feast.history import History
 from reviewcore.archive import Archive
 from reviewcore.errors import BadInput, Unavailable, check_format
 from reviewcore.formats.outbox import Outgoing, unpack
@@ -85,6 +86,7 @@ def restore(
             Archive(source).copy_to(staging)
             erased = erasures.add_to(Archive(staging, aspects=settings.text.aspects))
             clear(settings, store)
+            History(settings.data_dir).clear()
             _copy_models(source, settings.data_dir)
             shutil.rmtree(archive.folder, ignore_errors=True)
             Archive(staging).folder.rename(archive.folder)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,10 +25,12 @@ from reviewcore.log import Log, source_of
 from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
 from reviewcore.state.head import Checkpoint, Head
+from reviewcore.state.state import Outdated
 from reviewcore.store import Store
 from reviewcore.store.sqlite import SqliteStore
 
 READ_MESSAGES = 2000
+USERS_AT_ONCE = 5000
 
 _log = structlog.get_logger(__name__)
 
@@ -78,8 +81,14 @@ class LaterErasures:
         from trainers.scoring.recommender import Recommender
 
         users = self._backup.scan().select(pl.col("user").drop_nulls().unique()).collect()["user"]
-        asked = {*users, *self._backup.kept_rejects.users()} - self._erased_after(self._merged())
-        self._erased_now.update(filter(Recommender(store, self._settings).is_erased, asked))
+        asked = list({*users, *self._backup.kept_rejects.users()} - self._erased_after(self._merged()))
+        try:
+            recommender = Recommender(store, self._settings)
+            for start in range(0, len(asked), USERS_AT_ONCE):
+                some = asked[start : start + USERS_AT_ONCE]
+                self._erased_now.update(compress(some, recommender.erased(some)))
+        except Outdated:
+            _log.warning("cannot look for later erasures in a state that an earlier release wrote")
 
     def read_log(self, log: Log) -> None:
         """The service would learn these in time, but would serve the users until then."""

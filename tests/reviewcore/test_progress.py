@@ -32,8 +32,8 @@ def learn(log, store, sequence, position):
     return store.commit(store.claim(), changes).commits
 
 
-def write(store, published, archived=0):
-    store.set_note("writer", msgspec.msgpack.encode(Written(published, archived)))
+def write(store, published, archived=0, offline_ready=False):
+    store.set_note("writer", msgspec.msgpack.encode(Written(published, archived, offline_ready)))
 
 
 def test_pending_is_zero_only_after_the_last_stage(log, store):
@@ -48,6 +48,8 @@ def test_pending_is_zero_only_after_the_last_stage(log, store):
     write(store, 9, 9)
     assert progress.pending(log, store) > 0
     store.trim_outbox(number)
+    assert progress.pending(log, store) > 0
+    write(store, 9, 9, offline_ready=True)
     assert progress.pending(log, store) == 0
 
 

@@ -77,7 +77,7 @@ def test_feast_comes_first_and_only_what_is_archived_is_trimmed(rig, monkeypatch
     monkeypatch.undo()
     monkeypatch.setattr(Registration, "done", lambda _: True)
     rig.drain(writer)
-    assert (Written.read(rig.store), rig.archived()) == (Written(2, 2), ["ann", "ann"])
+    assert (Written.read(rig.store), rig.archived()) == (Written(2, 2, True), ["ann", "ann"])
 
 
 def test_the_outbox_empties_only_once_feast_is_applied_which_is_not_done_twice(tmp_path):
@@ -92,7 +92,7 @@ def test_the_outbox_empties_only_once_feast_is_applied_which_is_not_done_twice(t
         rig.drain(rig.writer())
     assert (tmp_path / "feast" / "registry.db").stat().st_mtime_ns == applied
     shutil.copytree(tmp_path / "feast", tmp_path / "moved" / "feast")
-    with closing(Registration(Settings(data_dir=tmp_path / "moved"), tmp_path / "moved")) as moved:
+    with closing(Registration(Settings(data_dir=tmp_path / "moved"))) as moved:
         assert not moved.done()
 
 

@@ -24,6 +24,7 @@ from trainers.online.learner import Learner
 from trainers.scoring.recommender import Recommender
 
 FIXTURES = sorted(Path(__file__).parent.glob("format-*.tar.xz"))
+KEEP_REJECTS = {"pipeline": {"reject_days": 100_000}}  # the fixtures only get older
 
 
 @pytest.fixture(scope="module", params=FIXTURES, ids=lambda path: path.name)
@@ -69,7 +70,7 @@ def assert_answers_as_before(shop, service, stored, name):
 
 
 def test_an_embedded_folder(stored, tmp_path):
-    with Deployment(tmp_path) as shop:
+    with Deployment(tmp_path, **KEEP_REJECTS) as shop:
         shutil.copytree(stored / "embedded", shop.settings.data_dir)
         service = shop.up()
         assert service.logged("upgrading the stored state") and service.logged("upgraded the stored state")
@@ -77,7 +78,7 @@ def test_an_embedded_folder(stored, tmp_path):
 
 
 def test_a_backup(stored, tmp_path):
-    with Deployment(tmp_path) as shop:
+    with Deployment(tmp_path, **KEEP_REJECTS) as shop:
         shop.command("restore", stored / "backup")
         assert_answers_as_before(shop, shop.up(), stored, "backup")
 
@@ -88,7 +89,7 @@ def test_a_redis_dump_with_its_folder(stored, tmp_path, own_kafka):
     server.prepare = lambda: [*prepare(), "--appendonly", "no"]  # or it would not load the dump
     server.folder.mkdir(exist_ok=True)
     shutil.copy(stored / "redis" / "dump.rdb", server.folder)
-    with required(), server, Deployment(tmp_path, own_kafka().address, server.url) as shop:
+    with required(), server, Deployment(tmp_path, own_kafka().address, server.url, **KEEP_REJECTS) as shop:
         shutil.copytree(stored / "redis" / "data", shop.settings.data_dir)
         with shop.log() as log:
             unread = json.loads((stored / "redis" / "analysed.json").read_text())

@@ -1,5 +1,6 @@
 """The reviews whose analysis is out of date, and the messages that bring them a new one."""
 
+import time
 from collections.abc import Sequence
 
 import msgspec
@@ -86,6 +87,6 @@ def reanalyses(reviews: Sequence[Event], reader: Reader) -> list[Analysed]:
     messages = []
     for events in wire.in_messages(reviews, lambda event: len(msgspec.msgpack.encode(event)) + FACT.itemsize):
         facts = facts_of(events, reader)
-        facts["kind"] = Kind.REANALYSIS
+        facts["kind"], facts["logged"] = Kind.REANALYSIS, time.time()
         messages.append(Analysed(events, facts.tobytes()))
     return messages

@@ -1,14 +1,12 @@
 """What we write, as a plain Feast client reads it."""
 
 import json
-import random
 from contextlib import closing
 from urllib.parse import quote
 
 import feast
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import redis
 from feast.infra.key_encoding_utils import serialize_entity_key
@@ -20,14 +18,12 @@ from hypothesis import strategies as st
 from features.feast import definitions, layout
 from features.feast.online import open_online, publish
 from features.feast.profiles import ProfileReader
-from features.feast.repo import config_text
-from reviewcore.archive import Archive
+from features.feast.repo import write_repository
 from reviewcore.contract.answers import AspectOpinion, Profile
-from reviewcore.contract.events import DeleteUser, Seen
 from reviewcore.formats.facts import PROFILE
 from reviewcore.formats.profiles import features_of
 from reviewcore.settings import Settings
-from tests.support.outgoing import Entries, profiles, review
+from tests.support.outgoing import profiles
 
 ODD_IDS = ["ann", "a,b c*", "أحمد", "1", "x" * 512, "nul\x00"]
 
@@ -37,9 +33,8 @@ def references(side):
 
 
 def client_of(settings):
-    (settings.data_dir / "feast").mkdir(parents=True, exist_ok=True)
-    (settings.data_dir / "feature_store.yaml").write_text(config_text(settings))
-    definitions.apply(str(settings.data_dir), settings.name, str(Archive(settings.data_dir).events_folder))
+    write_repository(settings)
+    definitions.apply(str(settings.data_dir), settings.name)
     return feast.FeatureStore(repo_path=str(settings.data_dir))
 
 
@@ -150,40 +145,3 @@ def test_a_row_takes_little_of_redis(own_redis, tmp_path):
         before = client.info("memory")["used_memory"]
         put(settings, "user", [(f"A{n:013d}", 1) for n in range(20_000)])
         assert (client.info("memory")["used_memory"] - before) / 20_000 < 350
-
-
-def test_the_point_in_time_join_agrees_with_the_archive_and_leaks_no_review(tmp_path, monkeypatch):
-    rng, entry = random.Random(3), Entries()
-    settings = Settings(data_dir=tmp_path / "data [1]")
-    archive = Archive(settings.data_dir)
-    pairs = rng.sample([(f"u{user}", f"i{item}") for user in range(12) for item in range(12)], 90)
-    for day in range(10):
-        reviews = [review(user, item, time=86_400.0 * day) for user, item in pairs[9 * day : 9 * day + 9]]
-        archive.append([entry(Seen("u1", "i1", 86_400.0 * day), *reviews)])
-    archive.compact()
-    archive.append([entry(b"only a reject")])
-    client = client_of(settings)
-    monkeypatch.chdir("/")
-
-    def join(rows):
-        asked = rows.select("sequence", "user", "item", "event_timestamp").to_pandas()
-        table = client.get_historical_features(asked, references("user") + references("item")).to_arrow()
-        return pl.from_arrow(table).sort("sequence")
-
-    rows = archive.scan().drop_nulls("event_timestamp").collect()
-    joined = join(rows)
-    for side in layout.SIDES:
-        names, count = layout.feature_names(side), f"{side}_reviews"
-        # Reviews that share a time all get what stood before the first of them.
-        firsts = rows.select(pl.col(names).first().over(side, "time"))
-        assert joined.select(names).rows() == firsts.rows()
-        assert (joined[count] <= rows[count]).all()
-        assert (joined[count] < rows[count]).any()
-        assert (
-            joined[count].to_list()
-            == rows.select(pl.col("time").rank("min").over(side) - 1)["time"].to_list()
-        )
-
-    archive.append([entry(DeleteUser("u1", 1e6))])
-    archive.purge()
-    assert join(rows.filter(user="u1"))["user_reviews"].is_null().all()

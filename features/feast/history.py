@@ -1,0 +1,134 @@
+"""Feast's offline store: each user's and item's profile after every change, from when it was served."""
+
+import shutil
+from bisect import bisect_left
+from collections import deque
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from features.feast.changes import NEVER, Changes, stamped
+from features.feast.layout import SIDES, feature_names
+from reviewcore.archive.rows import feature_columns
+from reviewcore.archive.segments import Segments, TableFormat
+from reviewcore.contract.answers import Side
+from reviewcore.formats.outbox import Outgoing
+from reviewcore.formats.records import take
+from reviewcore.state.head import Checkpoint
+
+FOLDER = "feast/history"
+_REMEMBERED_APPENDS = 10_000
+_TIME = pl.Datetime("us", "UTC")
+_STAMP = pl.col("event_timestamp").cast(pl.Int64)
+
+
+class History:
+    """For the holder of the archive's lock."""
+
+    def __init__(self, data_dir: Path) -> None:
+        self._folder = data_dir.absolute() / FOLDER
+        self._open()
+
+    @property
+    def through(self) -> int:
+        """The sequence of the last event that it covers."""
+        return min(table.through for table in self._tables.values())
+
+    def append(self, entries: Sequence[Outgoing], aspects: int) -> None:
+        """Skips what it has."""
+        for table in self._tables.values():
+            table.append(entries, aspects, max((entry.checkpoint.sequence for entry in entries), default=0))
+
+    def skip_to(self, sequence: int) -> None:
+        """Covers events that changed no profile. Even with 0 it makes the empty files that a query needs."""
+        for table in self._tables.values():
+            table.append([], 0, sequence)
+
+    def erase(self, erasures: Mapping[str, int]) -> None:
+        """Removes each user's rows from before that sequence."""
+        erased_at = pl.col("user").replace_strict(erasures, default=0, return_dtype=pl.Int64)
+        self._tables["user"].segments.delete(pl.col("precedence").cast(pl.Int64) < erased_at)
+
+    def compact(self) -> bool:
+        return any(table.segments.compact() for table in self._tables.values())
+
+    def clear(self) -> None:
+        if self._folder.exists():
+            discarded = self._folder.with_name(".discarded")
+            shutil.rmtree(discarded, ignore_errors=True)
+            shutil.rmtree(self._folder.rename(discarded))
+        self._open()
+
+    def _open(self) -> None:
+        self._tables = {side: _Table(self._folder / side, side) for side in SIDES}
+
+
+class _Table:
+    def __init__(self, folder: Path, side: Side) -> None:
+        self._side = side
+        # For recent appends: the latest stamp so far, and the last sequence. It says where a look-up starts.
+        self._clock: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_APPENDS)
+        self.segments = Segments(folder, True, TableFormat(_schema(side)))
+
+    @property
+    def through(self) -> int:
+        return self.segments.latest().through
+
+    def append(self, entries: Sequence[Outgoing], aspects: int, through: int) -> None:
+        stored = self.through
+        if through <= stored and self.segments.tidy():
+            return
+        if not self._clock:
+            self._clock.append((_latest_stamp(self.segments.scan(0)), stored))
+        rows = self._rows(entries, aspects, stored)
+        self.segments.append(rows, Checkpoint(through), through)
+        self._clock.append((max(self._clock[-1][0], _latest_stamp(rows.lazy())), through))
+
+    def _rows(self, entries: Sequence[Outgoing], aspects: int, after: int) -> pl.DataFrame:
+        side, changes = self._side, Changes.of(entries, self._side, after)
+        stamps = stamped(changes, self._latest_stamps(changes))
+        openings, kept = np.flatnonzero(stamps["opens"]), np.flatnonzero(stamps["is_kept"])
+        chosen = np.concatenate([openings, kept])
+        profiles = take(changes.before, changes.events[openings]), take(changes.after, kept)
+        rows = pl.DataFrame(
+            [
+                changes.ids.gather(chosen),
+                pl.Series(
+                    "event_timestamp", np.concatenate([changes.times[openings], stamps["time"][kept]])
+                ).cast(_TIME),
+                pl.Series("precedence", changes.sequences[chosen]).cast(_TIME),  # Feast breaks ties by a time
+                pl.Series("live", stamps["is_live"][chosen]),
+                *feature_columns(side, b"".join(part.tobytes() for part in profiles), aspects),
+            ]
+        )
+        is_served = np.concatenate([np.ones(len(openings), bool), profiles[1]["reviews"] > 0])
+        if not is_served.all():
+            rows = rows.with_columns(pl.when(pl.Series(is_served)).then(pl.col(feature_names(side))))
+        return rows
+
+    def _latest_stamps(self, changes: Changes) -> pl.DataFrame:
+        """Of those entities that have rows no earlier than one of these changes."""
+        first = int(changes.times.min(initial=np.iinfo(np.int64).max))
+        older, rows = bisect_left(self._clock, (first, 0)), None
+        if older < len(self._clock):
+            rows = self.segments.scan(self._clock[older - 1][1] if older else 0)
+        if rows is None:
+            return pl.DataFrame(schema={"id": pl.String, "last": pl.Int64, "last_live": pl.Int64})
+        return (
+            rows.filter(first <= _STAMP, pl.col(self._side).is_in(changes.ids.implode()))
+            .group_by(id=self._side)
+            .agg(last=_STAMP.max(), last_live=_STAMP.filter("live").max().fill_null(NEVER))
+            .collect()
+        )
+
+
+def _schema(side: Side) -> pl.Schema:
+    features = {column.name: column.dtype for column in feature_columns(side, b"", 0)}
+    keys = {str(side): pl.String(), "event_timestamp": _TIME, "precedence": _TIME, "live": pl.Boolean()}
+    return pl.Schema(keys | features)
+
+
+def _latest_stamp(rows: pl.LazyFrame | None) -> int:
+    return NEVER if rows is None else int(rows.select(_STAMP.max().fill_null(NEVER)).collect().item())
