@@ -18,7 +18,7 @@ _NUMBER = r"\s*([-+]?\d+(?:\.\d+)?)\s*"
 
 def _columns(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     columns = {}
-    for pair in (pair for text in given for pair in re.split(r",(?=\s*\w+\s*=)", text)):
+    for pair in (pair for text in given for pair in re.split(r",(?=\s*[\w.]+\s*=)", text)):
         field, _, column = pair.partition("=")
         if "=" not in pair:
             raise click.BadParameter("write it as in user=Buyer,item=SKU,rating=Mark")
@@ -47,7 +47,7 @@ _OPTIONS = (
         help="Columns that are not recognised, as in user=Buyer,item=SKU. "
         "In place of a column, off switches one off, all:NAME gives every row one value, and user=each-row "
         "gives each row its own user. Fields: user, item, rating, title, text, time, verified, status, "
-        "event, categories, available.",
+        "event, value, categories, available, parent, attributes.NAME.",
     ),
     click.option(
         "--holds",

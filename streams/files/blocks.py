@@ -1,12 +1,14 @@
-"""Converts many plain rows of reviews at once, a column at a time.
+"""Converts many plain rows at once, a column at a time.
 
 It takes only cells whose meaning is certain. Any other row goes through `Converter.event`, so the two ways
 of reading cannot differ.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import repeat
+from operator import call, countOf
 from types import NoneType
 from typing import Any
 
@@ -19,25 +21,34 @@ from reviewcore.contract.events import (
     MAX_TEXT_CHARS,
     MAX_TITLE_CHARS,
     BadEvent,
+    Cart,
     Event,
+    Purchase,
     Review,
+    View,
 )
 from streams.files.cells import NOT_A_NUMBER, is_blank, word
 from streams.files.converter import Converter, is_verified
-from streams.files.plan import REVIEWS
+from streams.files.interactions import kind_of
+from streams.files.plan import INTERACTIONS, ONE_KIND, REVIEWS
 from streams.files.users import EMPTY
 
 _ODD: Any = object()  # in place of a cell that sends its row the slow way
+_INTERACTIONS: dict[str | None, type] = {"view": View, "cart": Cart, "purchase": Purchase}
 _FIRST_PLAIN_TIME = 1e8  # a smaller number may count days
 _UNIX_TIME = r"^[0-9]{9,13}(\.[0-9]+)?$"
 _UTC_TIME = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-5][0-9](?:\.[0-9]{1,6})?)(?:Z|\+00:00)?$"
 
 
 def is_plain(converter: Converter) -> bool:
-    plan, columns = converter.plan, converter.columns
-    has_ids = columns.get("user") and (columns.get("item") or "item" in plan.constants)
-    is_simple = not (converter.is_nested or plan.clock or plan.constants.keys() - {"item"})
-    return bool(plan.holds == REVIEWS and has_ids and is_simple)
+    plan, fields = converter.plan, {field for field, columns in converter.columns.items() if columns}
+    has_ids = "user" in fields and ("item" in fields or "item" in plan.constants)
+    if not has_ids or converter.is_nested or plan.clock or plan.constants.keys() - {"item", "event"}:
+        return False
+    if plan.holds == REVIEWS:
+        return not plan.constants.get("event")
+    has_more = fields & {"value", "quantity", "type"} or converter.seen & {"value", "request"}
+    return plan.holds in (INTERACTIONS, *ONE_KIND) and not has_more
 
 
 def wanted_columns(converter: Converter) -> list[str]:
@@ -45,7 +56,7 @@ def wanted_columns(converter: Converter) -> list[str]:
     return list(dict.fromkeys([*firsts, *converter.columns.get("status", ())]))
 
 
-class Reviews:
+class Converted:
     """`events` has one for each row, but those at the places in `odd` are not to be used."""
 
     def __init__(self, converter: Converter, block: dict[str, list[Any]]) -> None:
@@ -55,19 +66,25 @@ class Reviews:
         nobody = converter.users.nobody if converter.users else EMPTY
         items = self._cells("item") or [converter.plan.constants["item"]] * self._size
         ids = self._ids(self._cells("user") or [], nobody), self._ids(items, EMPTY)
+        build = self._reviews if converter.plan.holds == REVIEWS else self._interactions
+        self.events = build(*ids, self._times())
+
+    def _interactions(self, users: list[str], items: list[str], times: list[Any]) -> list[Event]:
+        said = self._cells("event") or [self._converter.plan.constants["event"]] * self._size
+        kinds = self._by_value(said, lambda cell: _INTERACTIONS.get(kind_of(cell), _ODD))
+        return list(map(call, (View if kind is _ODD else kind for kind in kinds), users, items, times))
+
+    def _reviews(self, users: list[str], items: list[str], times: list[Any]) -> list[Event]:
+        converter, block = self._converter, self._block
         titles, texts = self._texts("title", MAX_TITLE_CHARS), self._texts("text", MAX_TEXT_CHARS)
-        stars, times, verified = self._stars(texts), self._times(), self._cells("verified")
+        stars, verified = self._stars(texts), self._cells("verified")
         flags = self._by_value(verified, is_verified) if verified else repeat(False)
         for column in converter.columns.get("status", ()):
             self._by_value(block[column], partial(self._if_shown, column))
         for column in converter.columns.get("type", ()):
             self._by_value(block[column], lambda kind: kind if kind in (None, "review") else _ODD)
-        self.events: list[Event] = list(map(Review, *ids, stars, titles, texts, times, flags))
-        tally = converter.ratings.tally
-        tally.update(stars)
-        tally.subtract(stars[place] for place in self.odd)
-        for key in [key for key, count in tally.items() if not count or key is None or key is _ODD]:
-            del tally[key]
+        converter.ratings.tally += Counter(filter(None, stars)) - Counter(stars[place] for place in self.odd)
+        return list(map(Review, users, items, stars, titles, texts, times, flags))
 
     def _cells(self, field: str) -> list[Any] | None:
         columns = self._converter.columns.get(field)
@@ -89,24 +106,30 @@ class Reviews:
             self._mark(value is _ODD for value in values)
         return values
 
-    def _strings(self, cells: list[Any], longest: int, refused: Collection[object]) -> list[str]:
-        if set(map(type, cells)) != {str}:
-            self._mark(type(cell) is not str for cell in cells)
-            cells = [cell if type(cell) is str else "" for cell in cells]
-        if max(map(len, cells)) > longest or any(map(refused.__contains__, cells)):
+    def _strings(
+        self,
+        cells: list[Any],
+        longest: int,
+        refused: frozenset[object],
+        as_text: Callable[[object], str | None],
+    ) -> list[str]:
+        if countOf(map(type, cells), str) < self._size:
+            cells = list(map(as_text, cells))
+            self._mark(cell is None for cell in cells)
+            cells = [cell or "" for cell in cells]
+        if max(map(len, cells)) > longest or not refused.isdisjoint(cells):
             self._mark(len(cell) > longest or cell in refused for cell in cells)
         return cells
 
-    def _ids(self, cells: list[Any], refused: Collection[object]) -> list[str]:
-        if int in set(map(type, cells)):
-            cells = [str(cell) if type(cell) is int else cell for cell in cells]
-        return self._strings(cells, MAX_ID_CHARS, refused)
+    def _ids(self, cells: list[Any], refused: frozenset[object]) -> list[str]:
+        return self._strings(
+            cells, MAX_ID_CHARS, refused, lambda cell: str(cell) if type(cell) in (str, int) else None
+        )
 
     def _texts(self, field: str, longest: int) -> list[str]:
-        cells = self._cells(field) or [""] * self._size
-        if None in cells:
-            cells = ["" if cell is None else cell for cell in cells]
-        return self._strings(cells, longest, NOT_A_NUMBER)
+        if not (cells := self._cells(field)):
+            return [""] * self._size
+        return self._strings(cells, longest, frozenset(NOT_A_NUMBER), _as_text)
 
     def _stars(self, texts: list[str]) -> list[Any]:
         """Only spellings that the slow way has met are known."""
@@ -114,7 +137,7 @@ class Reviews:
         if bool in set(map(type, cells)):  # which equals 1 or 0, but is a rating only among thumbs
             self._mark(type(cell) is bool for cell in cells)
         stars = self._by_value(cells, lambda cell: None if is_blank(cell) else known.get(cell) or _ODD)
-        if None in stars:
+        if not all(stars):
             self._mark(given is None and not text.strip() for given, text in zip(stars, texts, strict=True))
         return stars
 
@@ -165,6 +188,10 @@ def _plain_seconds(cells: list[Any]) -> NDArray[np.float64]:
     moments = text.str.extract(_UTC_TIME).str.replace("T", " ", literal=True)
     microseconds = moments.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False, cache=False)
     return np.asarray(microseconds.cast(pl.Int64).to_numpy() / 1e6)
+
+
+def _as_text(cell: object) -> str | None:
+    return cell if type(cell) is str else "" if cell is None else None
 
 
 def _if_number(cell: object) -> object:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from reviewcore.contract.events import MAX_CATEGORIES, MAX_ID_CHARS, MAX_TEXT_CHARS, MAX_TITLE_CHARS
+from streams.files.attributes import PREFIX, attributes_of
 from streams.files.cells import Cells, is_blank, truth, word
 
 BARS, COMMAS, SPACES = r"\|| >+ ", r",| > ", r"\s"
@@ -31,6 +32,10 @@ def tidy_item(fields: Cells, listings: Iterable[tuple[object, str]]) -> None:
         title = plain(str(title)[:MAX_TEXT_CHARS])
         # A "title" of this length is a scraped script. The item's categories are still good.
         fields["title"] = title if 0 < len(title) <= MAX_TITLE_CHARS else None
+    named = {field.removeprefix(PREFIX): cell for field, cell in fields.items() if field.startswith(PREFIX)}
+    fields["attributes"] = attributes_of(named)
+    if is_blank(parent := fields.get("parent")) or parent in (0, "0"):  # WordPress's 0 is no parent
+        fields["parent"] = None
     fields["categories"] = None
     for listing, separator in listings:
         given = _flattened(_split(listing, separator) if isinstance(listing, str) else listing)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from streams.files import dates, interactions, names, ratings, users
+from streams.files import attributes, dates, interactions, names, ratings, users
 from streams.files.cells import truth
 from streams.files.names import CATALOGUE_NAMES, REVIEW_NAMES, Fit, Names
 from streams.files.sample import Sample
 
+ITEM_FIELDS = CATALOGUE_NAMES | {attributes.PREFIX + name: usual for name, usual in attributes.USUAL.items()}
 MOSTLY = 0.5  # the share of a column's cells that must look right for its name to be believed
 SURELY = 0.8  # and where its name says little or nothing
 NEARLY_AS_FULL = 0.9  # a few gaps do not make a column lose to one with a worse name
@@ -49,13 +50,19 @@ class Chooser:
         return found
 
     def of_items(self, given: dict[str, list[str]]) -> dict[str, list[str]]:
-        fits = {field: self._named(usual) for field, usual in CATALOGUE_NAMES.items()}
-        categories = [column for column, fit in fits["categories"].items() if not fit.is_guess]
+        fits = {field: self._named(usual) for field, usual in ITEM_FIELDS.items()}
+        sure = {
+            field: [column for column in each if not each[column].is_guess] for field, each in fits.items()
+        }
+        inner = (column for column in self._sample.columns if column.startswith(attributes.PREFIX))
         return {
             "item": [] if "item" in given else self._item(CATALOGUE_NAMES["item"], "item"),
             "title": self._best("title", fits["title"]),
-            "categories": categories or list(fits["categories"])[:1],
-            "available": [column for column, fit in fits["available"].items() if not fit.is_guess][:1],
+            "categories": sure["categories"] or list(fits["categories"])[:1],
+            "available": sure["available"][:1],
+            "parent": sure["parent"][:1],
+            **{field: columns for field, columns in sure.items() if field.startswith(attributes.PREFIX)},
+            **{column: [column] for column in inner if column.count(".") == 1},
         } | given
 
     def _named(self, usual: Names) -> dict[str, Fit]:

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 
 from reviewcore.contract.events import BadEvent, Event, to_event, to_time
 from streams.files import catalogue, interactions, names
+from streams.files.attributes import amount_in
 from streams.files.cells import NOT_A_NUMBER, Cells, LeftOut, first_filled, flattened, is_blank, truth, word
+from streams.files.columns import ITEM_FIELDS
 from streams.files.dates import Dates
 from streams.files.moderation import why_not_shown
 from streams.files.options import EACH_ROW, ReadOptions
-from streams.files.plan import CATALOGUE, EVENT_TYPES, REVIEWS, Plan, main_columns
+from streams.files.plan import CATALOGUE, REVIEWS, Plan, main_columns
 from streams.files.ratings import UNRATED, Ratings, number_in
 from streams.files.rows import Row
 from streams.files.sample import Sample
@@ -81,6 +83,8 @@ class Converter:
             fields = {name: cell for name, cell in cells.items() if cell != ""} | fields
             if kind == "item":
                 catalogue.tidy_own_item(fields)
+            elif type(fields.get("value")) is str:
+                fields["value"] = amount_in(fields["value"])
         if plan.clock and fields.get("time"):
             fields["time"] = f"{str(fields['time']).removesuffix(' 00:00:00')} {cells.get(plan.clock) or ''}"
         fields["time"] = self.time(fields.get("time"))
@@ -127,9 +131,7 @@ class Converter:
             raise LeftOut("that are returns")
         if is_blank(fields["event"]):
             raise BadEvent("event", "is missing")
-        kind = interactions.kind_of(fields["event"])
-        kind = "seen" if kind == "purchase" else kind
-        if kind not in EVENT_TYPES:
+        if not (kind := interactions.kind_of(fields["event"])):
             raise LeftOut(f"with the event {word(fields['event'])!r}")
         return kind
 
@@ -144,7 +146,7 @@ class Converter:
     def _adopt(self, columns: list[str]) -> None:
         """JSON rows leave out what they lack, so a column may first show late."""
         self.seen.update(columns)
-        usual_names = names.CATALOGUE_NAMES if self.plan.holds == CATALOGUE else _LATE_NAMES
+        usual_names = ITEM_FIELDS if self.plan.holds == CATALOGUE else _LATE_NAMES
         for field, usual in usual_names.items():
             fits = {column: names.fit(column, usual) for column in columns}
             found = [

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streams.files import headers
-from streams.files.rows import BLOCK_CHARS, BYTE_ORDER_MARK, MAX_ROW_CHARS, Block, Row, Text
+from streams.files.rows import BYTE_ORDER_MARK, MAX_ROW_CHARS, Block, Row, Text
 
 _NEWLINE, _QUOTE = b'\n"'
 _NEVER = 0xFF  # no UTF-8 has this byte
-_LEAST_BLOCK_CHARS = 2**14
+BLOCK_CHARS, _LEAST_BLOCK_CHARS = 2**21, 2**14  # each call of Polars costs a millisecond
 
 
 class DelimitedBlocks:
@@ -21,7 +21,7 @@ class DelimitedBlocks:
         self._size = BLOCK_CHARS
 
     def next_block(self, wanted: list[str], _known: Collection[str]) -> Block | None:
-        data = self._text.whole_lines(self._size).encode()
+        data = self._text.whole_lines(self._size)
         ends, last_lines = _well_formed(data, self._delimiter, len(self._columns), self._is_quoted)
         starts, first_lines = np.append(0, ends), self._text.lines_read + 1 + np.append(0, last_lines)
         taken = int(starts[-1])
@@ -51,8 +51,8 @@ class DelimitedBlocks:
             quote_char='"' if self._is_quoted else None,
             columns=[numbers[column] for column in wanted],
             infer_schema=False,
-        )
-        return {column: frame[numbers[column]].fill_null("").to_list() for column in wanted}
+        ).fill_null("")
+        return {column: frame[numbers[column]].to_list() for column in wanted}
 
 
 def _well_formed(

@@ -14,8 +14,9 @@ import msgspec
 from reviewcore.contract.wire import MAX_NESTING, with_half_pairs
 from reviewcore.errors import BadInput
 from streams.files.cells import Cells
-from streams.files.rows import BLOCK_CHARS, BYTE_ORDER_MARK, MAX_ROW_CHARS, TOO_LONG, Block, Row, Table, Text
+from streams.files.rows import BYTE_ORDER_MARK, MAX_ROW_CHARS, TOO_LONG, Block, Row, Table, Text
 
+BLOCK_CHARS = 2**18  # its rows stay in the processor's cache
 _TOO_DEEP = f"the row is nested deeper than {MAX_NESTING} levels"
 _NOT_OBJECT = "the row is not a JSON object"
 # An array, perhaps inside a wrapper such as {"reviews": [...]}.
@@ -56,7 +57,7 @@ def _rows_of(number: int, line: str) -> list[Row]:
 
 
 def _next_block(text: Text, wanted: list[str], known: Collection[str]) -> Block | None:
-    lines = text.whole_lines(BLOCK_CHARS).replace("\r", "\n").split("\n")[:-1]
+    lines = text.whole_lines(BLOCK_CHARS).replace(b"\r", b"\n").split(b"\n")[:-1]
     first, row_type = text.lines_read + 1, _row_type(tuple(wanted), frozenset(known))
     text.lines_read += len(lines)
     if not lines:
@@ -64,14 +65,16 @@ def _next_block(text: Text, wanted: list[str], known: Collection[str]) -> Block 
     decode = msgspec.json.Decoder(row_type).decode
     rows: list[object] = []
     # Only the last line can be too long, and an empty one fails.
-    remaining = iter(lines if len(lines[-1]) < MAX_ROW_CHARS else [*lines[:-1], ""])
+    remaining = iter(lines if len(lines[-1]) < MAX_ROW_CHARS else [*lines[:-1], b""])
     while len(rows) < len(lines):
         try:
             rows.extend(map(decode, remaining))
         except msgspec.DecodeError:
             rows.append(row_type())
     columns = {column: list(map(attrgetter(f"column{place}"), rows)) for place, column in enumerate(wanted)}
-    return Block(columns, lambda place: _rows_of(first + place, lines[place].removeprefix(BYTE_ORDER_MARK)))
+    return Block(
+        columns, lambda place: _rows_of(first + place, lines[place].decode().removeprefix(BYTE_ORDER_MARK))
+    )
 
 
 @functools.lru_cache(maxsize=8)

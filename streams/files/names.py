@@ -119,8 +119,10 @@ CATALOGUE_NAMES = {
         maincategory maincat""",
         _THINGS,
     ),
+    "parent": Names("parent parentid parentsku parentitemid parentproductid itemgroupid groupid", "g"),
     "available": Names(
-        "available isopen instock availability stockstatus stock stockquantity inventory quantity", _THINGS
+        "available isopen instock availability stockstatus stock stockquantity inventory quantity",
+        f"{_THINGS} g",
     ),
 }
 # Whether the shop shows a review: by a word, by a flag that must be set, and by one that must not.

@@ -6,6 +6,7 @@ import itertools
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from operator import add, itemgetter
 from typing import IO
 
@@ -76,8 +77,9 @@ class Sorter:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (it has no name, so not even a kill leaves it behind)
         weakref.finalize(self, file.close)
         self._run.sort()
-        sizes = (file.write(cramjam.lz4.compress_block(encode(piece))) for piece in self._pieces(self._run))
-        self._spilled.append((file, list(itertools.accumulate(sizes, initial=0))))
+        with ThreadPoolExecutor(2) as threads:
+            packed = threads.map(cramjam.lz4.compress_block, map(encode, self._pieces(self._run)))
+            self._spilled.append((file, list(itertools.accumulate(map(file.write, packed), initial=0))))
         self._run, self._run_bytes = [], 0
 
 

@@ -6,8 +6,8 @@ from typing import get_args
 
 from reviewcore.contract.events import Directive, Event
 from reviewcore.errors import BadInput
-from streams.files import dates, layouts, names, ratings
-from streams.files.cells import first_filled, word
+from streams.files import attributes, dates, layouts, names, ratings
+from streams.files.cells import Cells, first_filled, word
 from streams.files.columns import MOSTLY, SURELY, Chooser
 from streams.files.interactions import is_behaviour
 from streams.files.layouts import Layout
@@ -15,7 +15,7 @@ from streams.files.options import ALL, EACH_ROW, OFF, NeedsOptions, ReadOptions
 from streams.files.sample import Sample
 from streams.files.summary import described
 
-FIELDS = ("user", *names.REVIEW_NAMES, "status", "type", "categories", "available")
+FIELDS = ("user", *names.REVIEW_NAMES, "status", "type", "categories", "available", "parent", "value")
 EVENT_TYPES = tuple(kind.__struct_config__.tag for kind in get_args(Event) if kind is not Directive)
 _OWN_FIELDS = {name for kind in get_args(Event) for name in kind.__struct_fields__} | {"type"}
 REVIEWS, CATALOGUE, EVENTS, INTERACTIONS = "reviews", "catalogue", "events", "interactions"
@@ -52,7 +52,7 @@ def plan_for(sample: Sample, layout: Layout | None, is_json: bool, options: Read
     is_own = is_json and {"user", "item"} <= set(sample.columns) <= _OWN_FIELDS
     if is_own:
         found = {field: [field] if field in sample.columns else [] for field in found} | given
-    found["type"] = given.get("type", _type_column(sample))
+    found["type"] = given.get("type", _type_column(sample, found))
     kinds = [kind for column in found["type"] for kind in sample.values(column)]
     of_items = Chooser(sample, taken).of_items(given)
     layout = layout or layouts.by_columns(sample.columns, is_of_reviews=_has_user_id(found))
@@ -74,6 +74,8 @@ def plan_for(sample: Sample, layout: Layout | None, is_json: bool, options: Read
             {"event": [], "rating": [], "text": []} if holds in ONE_KIND else {}
         )
         found["quantity"] = [column for column in sample.columns if word(column) in ("quantity", "qty")]
+        paid = ("value", "revenue", "amount") + (() if found["quantity"] else ("price",))
+        found["value"] = given.get("value", [column for column in sample.columns if word(column) in paid][:1])
     else:
         found["event"] = []
     columns = {field: each for field, each in found.items() if each or field in given}
@@ -89,8 +91,8 @@ def _given(sample: Sample, options: ReadOptions) -> tuple[Columns, dict[str, str
     columns: Columns = {}
     constants = {}
     for field, column in options.columns.items():
-        if field not in FIELDS:
-            raise BadInput(f"--columns takes {', '.join(FIELDS)}, and not {field!r}")
+        if field not in FIELDS and not field.startswith(attributes.PREFIX):
+            raise BadInput(f"--columns takes {', '.join(FIELDS)} and attributes.NAME, and not {field!r}")
         if field in options.named_columns or column in sample.columns:
             columns[field] = [names.find(sample.columns, column)] if sample.rows else []
             continue
@@ -108,10 +110,22 @@ def _clock(sample: Sample) -> str | None:
     return next((column for column in named if sample.share(column, dates.is_clock) == 1), None)
 
 
-def _type_column(sample: Sample) -> list[str]:
+def _type_column(sample: Sample, found: Columns) -> list[str]:
     """The one that tells our own events apart. A shop may use the word for something else."""
-    named = [column for column in sample.columns if names.plain_name(column) == "type"]
-    return [c for c in named if not sample.values(c) or any(kind in EVENT_TYPES for kind in sample.values(c))]
+    for column in (column for column in sample.columns if names.plain_name(column) == "type"):
+        kinds, behaviour = sample.values(column), _of_behaviour(sample, [column])
+        is_ours = all(cells[column] in EVENT_TYPES and _has_no_opinion(cells, found) for cells in behaviour)
+        if not kinds or (is_ours and any(kind in EVENT_TYPES for kind in kinds)):
+            return [column]
+    return []
+
+
+def _of_behaviour(sample: Sample, columns: list[str]) -> list[Cells]:
+    return [cells for cells in sample.rows if is_behaviour(first_filled(cells, columns))]
+
+
+def _has_no_opinion(cells: Cells, found: Columns) -> bool:
+    return first_filled(cells, found["rating"] + found["text"]) is None
 
 
 def _has_user_id(found: Columns) -> bool:
@@ -120,8 +134,7 @@ def _has_user_id(found: Columns) -> bool:
 
 def _holds(sample: Sample, chooser: Chooser, found: Columns, of_items: Columns, is_of_people: bool) -> str:
     user, rating, text = found["user"], found["rating"], found["text"]
-    unrated = [cells for cells in sample.rows if first_filled(cells, rating + text) is None]
-    if any(is_behaviour(first_filled(cells, found["event"])) for cells in unrated):
+    if any(_has_no_opinion(cells, found) for cells in _of_behaviour(sample, found["event"])):
         return INTERACTIONS
     if is_of_people or _has_user_id(found):
         is_order = sample.with_word(_ORDER_WORDS) and not (rating or text or chooser.unclear)

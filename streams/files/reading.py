@@ -155,8 +155,8 @@ class _Rows:
     def batches(self, first: list[Row], table: Table) -> Iterator[list[Event]]:
         converter = self._converter
         yield self._events(first)
-        next_block = table.next_block if blocks.is_plain(converter) else None
         while True:
+            next_block = table.next_block if blocks.is_plain(converter) else None
             if next_block and (block := next_block(blocks.wanted_columns(converter), converter.seen)):
                 yield self._events_of_block(block)
             elif (row := next(table.rows, None)) is not None:
@@ -180,7 +180,7 @@ class _Rows:
         return events
 
     def _events_of_block(self, block: Block) -> list[Event]:
-        plain, start = blocks.Reviews(self._converter, block.columns), 0
+        plain, start = blocks.Converted(self._converter, block.columns), 0
         events: list[Event] = []
         for place in sorted(plain.odd):
             events += plain.events[start:place]

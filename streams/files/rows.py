@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
+import numpy as np
+
 from reviewcore.errors import BadInput
 from streams.files.cells import Cells
 from streams.files.layouts import Layout
@@ -13,7 +15,6 @@ from streams.files.options import NeedsOptions
 
 MAX_ROW_CHARS = 4_000_000
 TOO_LONG = f"the row is longer than {MAX_ROW_CHARS:,} characters"
-BLOCK_CHARS = 2**20
 BYTE_ORDER_MARK = "\ufeff"
 _ENDLESS_LINE_CHARS = 25 * MAX_ROW_CHARS
 
@@ -58,14 +59,19 @@ class Text:
         self._unread.extendleft(reversed(lines))
         self.lines_read -= len(lines)
 
-    def whole_lines(self, size: int) -> str:
-        """About `size` characters, with LF for CRLF and one at the end. The caller counts the lines."""
+    def whole_lines(self, size: int) -> bytes:
+        """About `size` characters in UTF-8, with LF for CRLF and at the end. The caller counts the lines."""
         text = "".join(self._unread)
         self._unread.clear()
         if len(text) < size:
             text = "".join([text, self._read(size), self._rest_of_line()])
-        text = text.replace("\r\n", "\n") if "\r" in text else text
-        return text + "\n" if text and not text.endswith("\n") else text
+        data = (text + "\n" if text and not text.endswith("\n") else text).encode()
+        if b"\r" not in data:
+            return data
+        chars = np.frombuffer(data, np.uint8)
+        if (chars[np.flatnonzero(chars == ord("\r")) + 1] == ord("\n")).all():
+            return data.replace(b"\r", b"")  # several times quicker than a search for two bytes
+        return data.replace(b"\r\n", b"\n")
 
     def chunk(self, size: int) -> str:
         text = self._read(size)

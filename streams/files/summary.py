@@ -1,12 +1,13 @@
 """The account of a reading: what became of every row."""
 
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from reviewcore.contract.events import Event, Item, Review
 from streams.files.ordering import encode
@@ -57,11 +58,15 @@ class Versions:
         self._subjects, self._contents, self._times = array("q"), array("q"), array("d")
 
     def extend(
-        self, events: Sequence[Event], pairs: Sequence[str], encoded: Sequence[bytes], times: Iterable[float]
+        self,
+        events: Sequence[Event],
+        pairs: Sequence[str],
+        encoded: Sequence[bytes],
+        times: NDArray[np.float64],
     ) -> None:
         if set(map(type, events)) == {Review}:
-            self._subjects.extend(map(hash, pairs))
-            self._contents.extend(map(hash, map(_REVIEW_CONTENT, events)))
+            for column, values in ((self._subjects, pairs), (self._contents, map(_REVIEW_CONTENT, events))):
+                column.frombytes(np.fromiter(map(hash, values), np.int64, len(events)).tobytes())
         else:
             for event, pair, whole in zip(events, pairs, encoded, strict=True):
                 if type(event) is Review:
@@ -72,7 +77,7 @@ class Versions:
                     subject, content = hash(whole), 0
                 self._subjects.append(subject)
                 self._contents.append(content)
-        self._times.extend(times)
+        self._times.frombytes(times.tobytes())
 
     def counts(self) -> Counts:
         total, ordered = len(self._subjects), np.sort(self._subjects)

@@ -35,14 +35,14 @@ class Timeline:
             return
         users, items = (map(getattr, events, repeat(side), repeat("")) for side in ("user", "item"))
         pairs = list(map("\t".join, zip(users, items, strict=True)))
-        places, times = tie_breaks(pairs), list(map(attrgetter("time"), events))
-        if None in times or self._deleted or Item in set(map(type, events)):
+        places, times = tie_breaks(pairs), np.array(list(map(attrgetter("time"), events)), np.float64)
+        if np.isnan(times).any() or self._deleted or Item in set(map(type, events)):
             first_item = self._untimed_items
             is_placed = [type(event) is Item and event.time is None for event in events]
-            times = list(map(self._time_of, events, pairs))
+            times = np.fromiter(map(self._time_of, events, pairs), np.float64)
             places[is_placed] = np.arange(first_item, self._untimed_items)
         else:
-            self._timed, self._latest = self._timed + len(events), max(self._latest, *times)
+            self._timed, self._latest = self._timed + len(events), max(self._latest, float(times.max()))
             self._pairs = None
         encoded = list(map(encode, events))
         self.sorter.extend(

@@ -52,26 +52,26 @@ def content(form, times, rng):
 
 @pytest.mark.parametrize("form", ["csv", "json"])
 @pytest.mark.parametrize("times", TIMES)
-@pytest.mark.parametrize("seed", range(2))
-def test_blocks_and_rows_agree(load, monkeypatch, form, times, seed):
+@pytest.mark.parametrize("holds", [None, "views"])
+def test_blocks_and_rows_agree(load, monkeypatch, form, times, holds):
     def outcome():
-        events, summary = load(text)
+        events, summary = load(text, holds=holds)
         rejects = [json.loads(line) for line in Path(summary.rejects).read_bytes().splitlines()]
         return events, replace(summary, rejects=None), [(each["line"], each["reason"]) for each in rejects]
 
-    text, sizes = content(form, times, random.Random(seed)), []
-    for module, name in [(reading, "SAMPLE_ROWS"), (reading, "_ROWS_AT_ONCE")]:
-        monkeypatch.setattr(module, name, 20 if name == "SAMPLE_ROWS" else 1)
+    text, sizes = content(form, times, random.Random(f"{holds} {times}")), []
+    monkeypatch.setattr(reading, "SAMPLE_ROWS", 20)
+    monkeypatch.setattr(reading, "_ROWS_AT_ONCE", 1)
     for module in (delimited_blocks, json_rows):
         monkeypatch.setattr(module, "BLOCK_CHARS", 3000)
-    whole = blocks.Reviews
+    whole = blocks.Converted
 
     def counted(*arguments):
         found = whole(*arguments)
         sizes.append(len(found.events) - len(found.odd))
         return found
 
-    monkeypatch.setattr(blocks, "Reviews", counted)
+    monkeypatch.setattr(blocks, "Converted", counted)
     by_blocks = outcome()
     assert sum(sizes) > 800
     monkeypatch.setattr(blocks, "is_plain", lambda _: False)

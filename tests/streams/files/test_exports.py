@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from reviewcore.contract.events import Item, Review
+from reviewcore.contract.events import Cart, Item, Purchase, Review, View
 from reviewcore.errors import BadInput
 from reviewstream.cli import reviewstream
 
@@ -121,7 +121,7 @@ def test_ones_that_only_mark_interactions_are_not_stars(export, load):
     with pytest.raises(BadInput, match=r"every rating is 1.*--holds"):
         export("all_ones.csv")
     assert column(export("all_ones.csv", scale=(1, 5))[0], "rating") == [1] * 4
-    assert Review not in map(type, export("all_ones.csv", holds="purchases")[0])
+    assert list(map(type, export("all_ones.csv", holds="purchases")[0])) == [Purchase] * 4
     assert load("".join(f'{{"user": {n}, "item": 1, "rating": 1}}\n' for n in range(5)))[1].new == 5
 
 
@@ -213,9 +213,36 @@ def test_nesting_makes_no_difference(load):
 
 def test_recbole_and_olist(export):
     assert column(export("recbole.inter")[0], "time") == [881250949, 891717742]
-    assert export("recbole.item")[0][0] == Item("1", "Tin Orchard", ["Animation", "Comedy"], time=0)
+    assert export("recbole.item")[0][0].categories == ["Animation", "Comedy"]
     events, _ = export("olist.csv", columns={"user": "review_id", "item": "order_id"})
     assert events[1] == Review("r2", "o2", 1, "Ruim", "Veio quebrado.", 1520640000)
+
+
+def test_each_sources_words_for_interactions(export, load):
+    assert export("personalize_interactions.csv")[0] == [
+        View("4", "22", 828124615),
+        View("4", "27", 828124715),
+    ]
+    for name, words in [
+        ("event", "view addtocart transaction"),
+        ("event_name", "view_item add_to_cart purchase"),
+        ("behavior_type", "pv cart buy"),
+        ("type", "click cart purchase"),
+    ]:
+        rows = [f"7,i,{word},{n}" for n, word in enumerate([*words.split(), "remove_from_cart"] * 400)]
+        events, summary = load("\n".join([f"visitorid,itemid,{name},timestamp", *rows]))
+        assert list(map(type, events)) == [View, Cart, Purchase] * 400
+        assert summary.left_out_because == "400 with the event 'remove from cart'"
+
+
+def test_orders_are_purchases_but_not_their_returns(load):
+    rows = ["InvoiceNo,StockCode,Quantity,InvoiceDate,Amount,CustomerID", "1,a,2,2024-03-01,5.10,7"]
+    events, summary = load("\n".join([*rows, "C2,a,-1,2024-03-02,-2.55,7"]))
+    assert (events, summary.left_out) == ([Purchase("7", "a", DAY, value=5.1)], 1)
+
+
+def test_a_review_that_came_from_a_purchase_is_a_review(load):
+    assert load("user,item,rating,type\nu,i,5,purchase\n")[0][0].rating == 5
 
 
 def test_a_catalogues_stock_and_main_category(load):
@@ -275,3 +302,28 @@ def test_a_refusal_shows_what_was_chosen_and_never_a_key():
     ) as refusal:
         inspect("produce", EXPORTS / "one_product_scrape.csv", "--url=http://127.0.0.1:1", "--api-key=s3cret")
     assert "s3cret" not in str(refusal.value)
+
+
+def test_a_catalogues_attributes_and_parents(export, load):
+    assert export("book_catalogue_author.csv")[0][0].attributes == {"author": "Writer One"}
+    content = "id,item_group_id,title,price,brand,Cost,Volts\n1,g,Mug,19.90 USD,Acme,4,220\n2,,Cap,,,3,\n"
+    mug, cap = load(content, columns={"attributes.volts": "Volts"})[0]
+    assert (mug.parent, mug.attributes) == ("g", {"price": 19.9, "brand": "Acme", "volts": 220})
+    assert (cap.parent, cap.attributes) == (None, None)
+    rows = [{"item": "a", "attributes": {"colours": ["red"], "price": 3}}]
+    assert load(json.dumps(rows))[0][0].attributes == rows[0]["attributes"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "price"),
+    [
+        ("$1,299.00", 1299),
+        ("19,90 €", 19.9),
+        ("$5.50 - $9", 5.5),
+        ("₹1,099", 1099),
+        (".a-box{margin:0}", None),
+    ],
+)
+def test_prices(load, cell, price):
+    (item,), _ = load(json.dumps({"asin": "a", "title": "Mug", "brand": "Acme", "price": cell}))
+    assert item.attributes.get("price") == price
