@@ -1,7 +1,7 @@
 """The log's interface: topics of messages in numbered partitions."""
 
 import zlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 Topic = Literal["reviews", "analysed", "rejected"]
@@ -57,6 +57,9 @@ class Log(Hashable, Protocol):
 
         That is earlier if the log lost its tail, and later if unread messages have expired.
         """
+
+    def rewritten(self, topic: Topic, read: Mapping[int, Fingerprint]) -> list[int]:
+        """A quick filter for `locate`: the partitions that have a newer message among those that were read."""
 
     def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         """Writes each (partition, value) in order, and returns once they are durable."""

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -91,6 +91,10 @@ class KafkaLog:
         before = self.read(topic, partition, resume - 1, 1) if resume > start else []
         return resume, fingerprint([message for message in before if message.offset < resume], None)
 
+    def rewritten(self, topic: Topic, read: Mapping[int, Fingerprint]) -> list[int]:
+        later = self._first_later(topic, read)
+        return [partition for partition, last in read.items() if 0 <= later[partition] <= last.offset]
+
     def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         name = self._topics.names[topic]
         self._topics.metadata(topic)  # fails sooner than a send would
@@ -149,9 +153,19 @@ class KafkaLog:
         found = fingerprint(self.read(topic, partition, last.offset, 1), None)
         return found is not None and (found.offset, found.checksum) == (last.offset, last.checksum)
 
+    def _first_later(self, topic: Topic, read: Mapping[int, Fingerprint]) -> dict[int, int]:
+        """By partition, the first offset with a later time than any that was read, or -1."""
+        times = {
+            self._place(topic, number): max(0, round(1000 * last.latest) + 1) for number, last in read.items()
+        }
+        with self._admin.exclusive() as admin:
+            return {
+                place.partition: found.offset for place, found in admin.list_partition_offsets(times).items()
+            }
+
     def _first_new(self, topic: Topic, partition: int, span: Span, last: Fingerprint) -> int:
         """The first offset that was written after the tail was lost, or the end if there is none."""
-        (later,) = self._offsets([self._place(topic, partition)], round(1000 * last.latest) + 1)
+        later = self._first_later(topic, {partition: last})[partition]
         first = later if later >= 0 else span.end
         before, _ = self._fetch(topic, partition, max(span.start, min(first, last.offset) - 1), 1)
         if all(record.timestamp_type == LOG_APPEND_TIME for record in before):
@@ -166,11 +180,10 @@ class KafkaLog:
         return bisect_left(range(first), True, lo=min(span.start, first), key=is_new)
 
     def _offsets(
-        self, places: list[TopicPartition], wanted: int, isolation: int = IsolationLevel.READ_UNCOMMITTED
+        self, places: list[TopicPartition], side: int, isolation: int = IsolationLevel.READ_UNCOMMITTED
     ) -> list[int]:
-        """`wanted` is an OffsetSpec, or a time in milliseconds."""
         with self._admin.exclusive() as admin:
-            found = admin.list_partition_offsets(dict.fromkeys(places, wanted), isolation)
+            found = admin.list_partition_offsets(dict.fromkeys(places, side), isolation)
         return [found[place].offset for place in places]
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -48,6 +48,9 @@ class SqliteLog:
             if new is not None:
                 return new, None
         return (offset, last) if offset <= span.end else (span.end, None)
+
+    def rewritten(self, topic: Topic, read: Mapping[int, Fingerprint]) -> list[int]:
+        return list(read)
 
     def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         if not messages:

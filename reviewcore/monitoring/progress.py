@@ -92,17 +92,14 @@ def _sequence_once_learned(store: Store, identity: str, written: tuple[tuple[int
 def _unlearned(log: Log, store: Store) -> tuple[int, Checkpoint]:
     spans, identity = log.spans("reviews"), log.identity("reviews")
     checkpoint = Head.read(store).checkpoint
-    events = sum(
-        unread_events(log, "reviews", number, span, *checkpoint.position_in(source_of(identity, number)))
-        for number, span in enumerate(spans)
-    )
-    return events, checkpoint
+    learned = [checkpoint.position_in(source_of(identity, number)) for number in range(len(spans))]
+    return unread_events(log, "reviews", spans, learned), checkpoint
 
 
 def _unread(log: Log, checkpoint: Checkpoint) -> int:
-    (span,) = log.spans("analysed")
+    spans = log.spans("analysed")
     offset, last = checkpoint.position_in_analysed(log.identity("analysed"))
-    return unread_events(log, "analysed", 0, span, (offset, 0), last)
+    return unread_events(log, "analysed", spans, [((offset, 0), last)])
 
 
 def _not_upgraded(store: Store) -> int:

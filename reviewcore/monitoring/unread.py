@@ -1,7 +1,10 @@
-"""Estimates the events that wait in a partition. A message may hold one event or thousands."""
+"""Estimates the events that wait in a topic. A message may hold one event or thousands."""
 
+import time
+from collections.abc import Sequence
 from functools import lru_cache
 from statistics import fmean
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
@@ -10,10 +13,15 @@ from reviewcore.contract import wire
 from reviewcore.formats.analysed import Position
 from reviewcore.log import Fingerprint, Log, Span, Topic
 
-MOST_SAMPLES = 4
+# These bound what a reading costs, however many partitions there are and however often it is asked for.
+SAMPLED_PARTITIONS = 4
+SAMPLES_A_PARTITION = 4
+SAMPLE_SECONDS = 1.0
 
-# The generation in which the learner's position in a partition was last found to be good.
-_located: dict[tuple[Log, Topic, int], int] = {}
+
+class _Sample(NamedTuple):
+    mean: float  # events a message
+    expires: float
 
 
 class _Contents(Struct):
@@ -23,24 +31,47 @@ class _Contents(Struct):
     rejects: list[Raw] = []
 
 
+_samples: dict[tuple[Log, Topic], _Sample] = {}
+
+
 def unread_events(
-    log: Log, topic: Topic, partition: int, span: Span, position: Position, last: Fingerprint | None
+    log: Log, topic: Topic, spans: Sequence[Span], learned: Sequence[tuple[Position, Fingerprint | None]]
 ) -> int:
-    """It is 0 only if no message waits, and no loss that the learner has yet to record."""
-    generation = log.generation(topic)
-    offset, index = position
-    first = max(offset, span.start)
-    if first < span.end:
-        # Samples lie on a grid, so that the same ones serve again while the backlog drains.
-        stride = 1 << ((span.end - first - 1) // MOST_SAMPLES).bit_length()
-        offsets = range(first + -first % stride, span.end, stride)
-        mean = fmean(_events_at(log, topic, log.identity(topic), partition, each) for each in offsets)
-        return max(1, round(mean * (span.end - first)) - index)
-    if offset != span.end or _located.get((log, topic, partition)) != generation:
-        if log.locate(topic, partition, offset, last) != (offset, last):
-            return 1
-        _located[log, topic, partition] = generation
-    return 0
+    """Both are by partition. It is 0 only if no message waits, and no loss that has yet to be recorded."""
+    offsets = [offset for (offset, _), _ in learned]
+    waiting = [range(max(offset, start), end) for offset, (start, end) in zip(offsets, spans, strict=True)]
+    if messages := sum(map(len, waiting)):
+        begun = sum(index for (_, index), _ in learned)
+        return max(1, round(_mean_events(log, topic, waiting) * messages) - begun)
+    _samples.pop((log, topic), None)
+    read = {partition: last for partition, (_, last) in enumerate(learned) if last}
+    suspects = [partition for partition, span in enumerate(spans) if offsets[partition] != span.end]
+    return int(
+        any(
+            log.locate(topic, partition, offsets[partition], read.get(partition))
+            != (offsets[partition], read.get(partition))
+            for partition in suspects or log.rewritten(topic, read)
+        )
+    )
+
+
+def _mean_events(log: Log, topic: Topic, waiting: list[range]) -> float:
+    sample = _samples.get((log, topic))
+    if sample is None or time.monotonic() > sample.expires:
+        fullest = sorted(enumerate(waiting), key=lambda each: len(each[1]))[-SAMPLED_PARTITIONS:]
+        identity = log.identity(topic)
+        means, weights = [], []
+        for partition, offsets in (each for each in fullest if each[1]):
+            means.append(fmean(_events_at(log, topic, identity, partition, at) for at in _grid(offsets)))
+            weights.append(len(offsets))
+        sample = _samples[log, topic] = _Sample(fmean(means, weights), time.monotonic() + SAMPLE_SECONDS)
+    return sample.mean
+
+
+def _grid(offsets: range) -> range:
+    """Multiples of a power of two, so that the same samples serve again while a backlog drains."""
+    stride = 1 << ((len(offsets) - 1) // SAMPLES_A_PARTITION).bit_length()
+    return offsets[-offsets.start % stride :: stride]
 
 
 @lru_cache(maxsize=4096)

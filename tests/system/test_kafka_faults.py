@@ -177,7 +177,7 @@ def test_after_a_lost_tail_all_that_is_new_is_learned(granted, tmp_path):
     with rig.shop.log() as log:
         log.append("reviews", [(0, b'{"user": "bad"}')])
     rig.send(reviews(1))
-    assert rig.service.stats()["pending"] > 0
+    assert rig.service.stats()["pending"] > 0  # although the topic ends just where the learner stands
     for _ in range(3):
         rig.send(reviews(1))
     analyser.resume()
