@@ -59,7 +59,7 @@ class Log(Hashable, Protocol):
         """
 
     def rewritten(self, topic: Topic, read: Mapping[int, Fingerprint]) -> list[int]:
-        """A quick filter for `locate`: the partitions that have a newer message among those that were read."""
+        """A quick filter for `locate`: the partitions with a newer message at an offset that was read."""
 
     def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         """Writes each (partition, value) in order, and returns once they are durable."""
