@@ -1,12 +1,26 @@
 """Accepted events as rows of the archive, and back."""
 
 from collections.abc import Sequence
+from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
 from reviewcore.archive.segments import TableFormat
-from reviewcore.contract.events import DeleteReview, DeleteUser, Directive, Event, Item, Review, Seen
+from reviewcore.contract.events import (
+    Cart,
+    DeleteReview,
+    DeleteUser,
+    Directive,
+    Event,
+    Identify,
+    Item,
+    Purchase,
+    Review,
+    Seen,
+    View,
+)
 from reviewcore.formats.facts import FACT, LAYOUTS, PROFILE, Kind, Records, check_kinds, current_facts
 from reviewcore.formats.layouts import Layouts
 from reviewcore.formats.outbox import Outgoing
@@ -19,12 +33,17 @@ _EVENT_FIELDS: dict[str, pl.DataType] = {
     "title": pl.String(),
     "text": pl.String(),
 }
-# Fields that only one kind of event has.
-_RARE_FIELDS: dict[str, tuple[Kind, pl.DataType]] = {
-    "categories": (Kind.ITEM, pl.List(pl.String)),
-    "available": (Kind.ITEM, pl.Boolean()),
-    "subject": (Kind.DIRECTIVE, pl.String()),
-    "body": (Kind.DIRECTIVE, pl.String()),
+# Fields that only some kinds of event have.
+_RARE_FIELDS: dict[str, tuple[set[Kind], pl.DataType]] = {
+    "categories": ({Kind.ITEM}, pl.List(pl.String)),
+    "available": ({Kind.ITEM}, pl.Boolean()),
+    "parent": ({Kind.ITEM}, pl.String()),
+    "attributes": ({Kind.ITEM}, pl.String()),  # as JSON
+    "request": ({Kind.VIEW, Kind.CART, Kind.PURCHASE}, pl.String()),
+    "value": ({Kind.PURCHASE}, pl.Float64()),
+    "visitor": ({Kind.IDENTIFY}, pl.String()),
+    "subject": ({Kind.DIRECTIVE}, pl.String()),
+    "body": ({Kind.DIRECTIVE}, pl.String()),
 }
 _WHOLE_FACT = f"V{FACT.itemsize}"
 
@@ -32,15 +51,16 @@ _WHOLE_FACT = f"V{FACT.itemsize}"
 def to_rows(entries: Sequence[Outgoing], aspects: int) -> pl.DataFrame:
     events = [event for entry in entries for event in entry.events]
     facts = np.frombuffer(b"".join(entry.facts for entry in entries), FACT)
+    present = set(np.unique(facts["kind"]).tolist())
     columns = [
         pl.Series("sequence", facts["sequence"]),
         pl.Series("kind", facts["kind"]),
         *(_field(events, name, dtype) for name, dtype in _EVENT_FIELDS.items()),
         *(
             _field(events, name, dtype)
-            if (facts["kind"] == kind).any()
+            if kinds & present
             else pl.Series(name, dtype=dtype).clear(len(events))
-            for name, (kind, dtype) in _RARE_FIELDS.items()
+            for name, (kinds, dtype) in _RARE_FIELDS.items()
         ),
         *(pl.Series(name, facts[name]) for name in ("verified", "time", "logged", "digest")),
         pl.Series("has_aspects", facts["analysis"]["revision"] > 0),
@@ -63,12 +83,21 @@ def events_of(rows: pl.DataFrame) -> list[Event]:
     events: list[Event] = []
     fields = rows.select("kind", "time", "verified", *_EVENT_FIELDS, *_RARE_FIELDS)
     for kind, time, verified, user, item, rating, title, text, *rare in fields.iter_rows():
-        categories, available, subject, body = rare
+        categories, available, parent, attributes, request, value, visitor, subject, body = rare
         match kind:
             case Kind.REVIEW | Kind.REANALYSIS:
                 events.append(Review(user, item, rating, title, text, time, verified))
             case Kind.ITEM:
-                events.append(Item(item, title, categories, available, time))
+                attributes = attributes and msgspec.json.decode(attributes)
+                events.append(Item(item, title, categories, available, time, parent, attributes))
+            case Kind.VIEW:
+                events.append(View(user, item, time, request))
+            case Kind.CART:
+                events.append(Cart(user, item, time, request))
+            case Kind.PURCHASE:
+                events.append(Purchase(user, item, time, request, value))
+            case Kind.IDENTIFY:
+                events.append(Identify(user, visitor, time))
             case Kind.SEEN:
                 events.append(Seen(user, item, time))
             case Kind.DELETE_REVIEW:
@@ -101,7 +130,10 @@ def facts_in(rows: pl.DataFrame) -> Records:
 
 
 def _field(events: Sequence[Event], name: str, dtype: pl.DataType) -> pl.Series:
-    return pl.Series(name, [getattr(event, name, None) for event in events], dtype)
+    values: list[Any] = [getattr(event, name, None) for event in events]
+    if name == "attributes":
+        values = [value and msgspec.json.encode(value).decode() for value in values]
+    return pl.Series(name, values, dtype)
 
 
 def feature_columns(side: str, profiles: bytes, aspects: int) -> list[pl.Series]:

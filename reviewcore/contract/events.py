@@ -248,7 +248,7 @@ def _attribute(name: str, value: Any) -> Attribute | None:
     if type(value) is str:
         return _mended(value)
     if type(value) in (int, float) and abs(value) <= sys.float_info.max:
-        return value if abs(value) <= _LARGEST_EXACT_INTEGER else float(value)  # type: ignore[no-any-return]
+        return value if abs(value) <= _LARGEST_EXACT_INTEGER else float(value)
     if type(value) is list and len(value) <= MAX_ATTRIBUTE_VALUES and all(type(v) is str for v in value):
         return [_mended(text) for text in value]
     allowed = f"a number, true or false, text, or a list of at most {MAX_ATTRIBUTE_VALUES} texts"

@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 
+from reviewcore.archive.rows import events_of, to_rows
 from reviewcore.contract.events import (
     MAX_ATTRIBUTES,
     BadEvent,
@@ -12,6 +16,7 @@ from reviewcore.contract.events import (
 )
 from reviewcore.contract.wire import decode, encode
 from reviewcore.formats.analysed import Analysed
+from reviewcore.formats.facts import FACT, PROFILE, Kind
 
 NOW = 1_700_000_000.0
 
@@ -55,3 +60,15 @@ def test_behaviour_travels_and_is_checked():
         to_event({"type": "purchase", "user": "u", "item": "B2", "value": -1}, NOW)
     with pytest.raises(BadEvent, match="visitor must differ"):
         to_event({"type": "identify", "user": "u", "visitor": "u"}, NOW)
+
+
+def test_the_archive_gives_entries_and_behaviour_back():
+    events = [item(time=1, parent="B", attributes={"price": 19.9, "tags": ["é"], "gone": None}), item(time=2)]
+    events += [View("u", "B2", 3, "r"), Cart("u", "B2", 4), Purchase("u", "B2", 5, "r", 9.5)]
+    events += [Identify("u", "v", 6)]
+    facts, profiles = np.zeros(len(events), FACT), np.zeros(len(events), PROFILE).tobytes()
+    facts["kind"] = Kind.ITEM, Kind.ITEM, Kind.VIEW, Kind.CART, Kind.PURCHASE, Kind.IDENTIFY
+    facts["time"] = [event.time for event in events]
+    entry = SimpleNamespace(events=events, facts=facts.tobytes())
+    entry.users_before = entry.items_before = profiles
+    assert events_of(to_rows([entry], 0)) == events
