@@ -19,6 +19,7 @@ Quotes = tuple[str | None, str | None]  # of praise, and of complaint
 
 # A quote's sentiment is its sign times the reader's confidence, out of 100. These are in the same points.
 BEYOND_DOUBT = 95
+SURE_WITHOUT_STARS = 60  # three stars bear out neither sign
 CAREFUL_BONUS = 20  # for having been read by a pretrained model
 STAR_BONUS = 4  # for each star by which its review leans its way
 YEARLY_WEAR = 2
@@ -49,7 +50,8 @@ class Candidates(NamedTuple):
         confidence = np.abs(sentiments).astype(np.float64)
         scores = confidence + CAREFUL_BONUS * is_careful + STAR_BONUS * leaning
         scores += YEARLY_WEAR * table.time[rows] / _YEAR
-        agrees = (leaning >= 0) | (is_careful & (confidence >= BEYOND_DOUBT))
+        agrees = (leaning > 0) | ((leaning == 0) & (confidence >= SURE_WITHOUT_STARS))
+        agrees |= is_careful & (confidence >= BEYOND_DOUBT)
         columns = rows, places, table.quote_aspects[rows, places], sentiments < 0, scores
         return cls(*(column[agrees] for column in columns))
 

@@ -9,7 +9,7 @@ OBSCENITIES = r"""
 arse(?:d|s|holes?)? \w*bitch\w* bastards cunt\w* dick(?:s|head\w?) douche(?:y|bag\w?) fags? piss\w* pricks?
 sluts? slutty whore\w* wank\w* twats? (?:god)?damn(?:ed|it)? dammit crap\w{0,5} effing? f-?ing? frigg\w+
 retards orgasm\w* sucked sucky scumbags? turds? \w*scheiss\w* beschissen\w* verarsch\w*
-joder jodid\w+ putos? putas cojones
+joder jodid\w+ putos? putas cojones freakin\w? (?:the|as|like|living|to)\shell hell\s(?:of|no|yeah?)
 """
 
 # On the lists, and far more often innocent in a review. Commas part them.

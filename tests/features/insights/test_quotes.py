@@ -52,6 +52,7 @@ def test_an_unsafe_sentence_is_passed_over_even_if_only_its_surroundings_show_it
     [
         (2, -60, 2, True),
         (3, -60, 2, True),
+        (3, -59, 2, False),
         (4, -94, 2, False),
         (5, -100, 1, False),  # the first release was sure of much that was wrong
         (5, -94, 3, False),

@@ -42,6 +42,7 @@ UNSAFE = {
         "These strings are sh*t and f***ed.",
         "What a crappy, half-assed design.",
         "Made by a$$holes for the rest of us.",
+        "What the hell is that noise?",
         "Fuuuuck, this is loud.",
         "This is bull<b></b> sh&#105;t at any price.",
         "Die Qualität ist scheiße.",
