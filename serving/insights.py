@@ -47,7 +47,7 @@ class InsightsThread:
         self.problem = ""  # why they cannot be
         self._insights, self._text, self._recommender, self._on_store = insights, text, recommender, on_store
         self._thread = ThreadPoolExecutor(1, "insights")
-        self._waiting = self._first_sequence = 0
+        self._waiting = 0
         # By item: all that its quotes depend on, and the quotes.
         self._quoted: OrderedDict[str, tuple[object, dict[str, Quotes]]] = OrderedDict()
 
@@ -143,6 +143,5 @@ class InsightsThread:
         return self._recommender.sequence(), {}
 
     def _item_now(self, item: str) -> tuple[int, Bursts]:
-        """The same, as far as one item goes. An upgraded state does not say when its items last changed."""
-        self._first_sequence = self._first_sequence or self._recommender.sequence()
-        return self._recommender.revised(item) or self._first_sequence, {}
+        """The same, as far as one item goes."""
+        return self._recommender.revised(item), {}

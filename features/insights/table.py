@@ -19,6 +19,8 @@ from reviewcore.settings.text import MAX_ASPECTS
 COLUMNS = ("sequence", "kind", "item", "title", "text", "time", "categories", "subject", "body", "facts")
 HIDING = "quotes"  # the subject of the directives that hide them
 
+_OF_PAIRS = (Kind.REVIEW, Kind.REANALYSIS, Kind.DELETE_REVIEW, Kind.DIRECTIVE)
+_RELEVANT_KINDS = [kind.value for kind in (*_OF_PAIRS, Kind.ITEM, Kind.DELETE_USER)]
 _GROWTH = 1.25
 _ODD = np.int64(0x5851F42D4C957F2D)  # keeps a pair's key apart from that of its mirror image
 _WORDS = pl.when(pl.col("title") != "").then(pl.col("title") + "\n" + pl.col("text")).otherwise("text")
@@ -67,11 +69,16 @@ class ReviewTable:
         events = events.slice(int(events["sequence"].search_sorted(self.through, "right")))
         if events.is_empty():
             return
+        relevant = events.filter(pl.col("kind").is_in(_RELEVANT_KINDS))
+        if not relevant.is_empty():
+            self._apply(relevant)
+        self.through = events["sequence"][-1]
+
+    def _apply(self, events: pl.DataFrame) -> None:
         facts = facts_in(events)
         kinds = facts["kind"].copy()
         items = self.catalogue.add(events, facts["item"])
-        of_pair = np.isin(kinds, (Kind.REVIEW, Kind.REANALYSIS, Kind.DELETE_REVIEW, Kind.DIRECTIVE))
-        of_pair &= facts["user"] != 0
+        of_pair = np.isin(kinds, _OF_PAIRS) & (facts["user"] != 0)
         rows = np.full(len(facts), -1, np.int32)
         rows[of_pair] = self._pairs.add(_pair_keys(facts["user"][of_pair], facts["item"][of_pair]))
         self._make_room(self._pairs.count)
@@ -97,7 +104,6 @@ class ReviewTable:
         for at in np.flatnonzero(kinds == Kind.DIRECTIVE).tolist():
             if events["subject"][at] == HIDING:
                 self._hide(msgspec.json.decode(events["body"][at], type=Hiding), items[at], rows[at])
-        self.through = int(facts["sequence"][-1])
 
     def _only_redates(self, facts: Records, kinds: Records, rows: Numbers, erased: Keys) -> Keys:
         """The reviews that repeat the standing version at a later time. As in the state, they count once."""

@@ -1,10 +1,14 @@
+import tarfile
 from contextlib import closing
+from pathlib import Path
 
 import msgspec
 import pytest
 
+from features.insights import Insights
 from features.insights.quotes import hiding, praise_and_complaint
 from features.insights.table import HIDING
+from reviewcore.archive import Archive
 from reviewcore.contract.events import DeleteReview, DeleteUser, Directive
 from reviewcore.contract.insights import QuoteChoice
 from reviewcore.log.erasure import admin_message
@@ -95,3 +99,19 @@ def test_a_hidden_quote_stays_hidden_through_edits_restarts_and_a_restored_backu
         assert quoted(restored.view()) == (SECOND, None)
         hide(restored, hidden=False, **choice)
         assert quoted(restored.view()) == (BEST, None)
+
+
+def test_the_first_releases_archive_gives_quotes_that_agree_with_their_stars(tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "upgrade" / "format-1.tar.xz") as bundle:
+        bundle.extractall(tmp_path, filter="data")
+    archive, names = Archive(tmp_path / "backup"), [f"aspect {slot}" for slot in range(15)]
+    reviews = archive.scan().filter(kind=1).select("item", "rating", "title", "text").collect()
+    with closing(Insights(archive)) as insights:
+        insights.catch_up()
+        item = reviews["item"].mode().min()
+        found = praise_and_complaint(insights.view(names), item, names).values()
+    own = reviews.filter(item=item).rows()
+    for side, agrees in enumerate((lambda stars: stars >= 3, lambda stars: stars <= 3)):
+        quotes = [pair[side] for pair in found if pair[side]]
+        texts = " ".join(f"{title} {text}" for _, stars, title, text in own if stars is None or agrees(stars))
+        assert quotes and all(quote in texts for quote in quotes)
