@@ -14,6 +14,7 @@ from reviewcore.formats.notices import Notice
 from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log
 from reviewcore.settings import Settings
+from reviewcore.state.head import Head
 from reviewcore.store import Store
 from reviewcore.store.append_only import AppendOnlyFile
 from streams.history import HistoryKeeper
@@ -29,6 +30,7 @@ REWRITE_REST_SECONDS = 3600.0
 LOOK_AGAIN_SECONDS = 1.0
 # Larger batches mean a backfill. Their files are not tiny, so merging can wait until it is over.
 CALM_EVENTS = 2000
+DAY = 86_400
 NEVER = math.inf
 
 # Gives the seconds until it is due again.
@@ -45,7 +47,13 @@ class Archiver:
         self.history = HistoryKeeper(settings, archive, store)
         self._erased: set[str] = set()  # since the last purge
         self._rewriting_through: int | None = None
-        self._urgent: list[Chore] = [self._purge, self._announce, self._expire, self._rewrite]
+        self._urgent: list[Chore] = [
+            self._purge,
+            self._announce,
+            self._expire,
+            self._forget_browsing,
+            self._rewrite,
+        ]
         # At the start anything may have been left undone.
         self._due = dict.fromkeys([*self._urgent, self._catch_up, self._compact], 0.0)
         self._resting_until = dict.fromkeys(self._due, 0.0)
@@ -119,8 +127,15 @@ class Archiver:
         return NEVER
 
     def _expire(self) -> float:
-        oldest = time.time() - self._pipeline.reject_days * 86_400
+        oldest = time.time() - self._pipeline.reject_days * DAY
         self._archive.kept_rejects.expire(oldest, self._most_reject_bytes)
+        return EXPIRY_SECONDS
+
+    def _forget_browsing(self) -> float:
+        """By whole days, so that a segment is rewritten at most once a day."""
+        days = Head.read(self._store).clock // DAY - self._pipeline.browsing_days
+        self._archive.forget_browsing(days * DAY)
+        self.history.thin_activity(days * DAY)
         return EXPIRY_SECONDS
 
     def _rewrite(self) -> float:

@@ -54,6 +54,9 @@ class HistoryKeeper:
         self._history.erase(erasures)
         self._purges += 1
 
+    def thin_activity(self, before: float) -> None:
+        self._history.thin_activity(before)
+
     def compact(self) -> bool:
         return self._history.compact()
 

@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 import filelock
 import msgspec
-import numpy as np
 
-from features.feast.layout import SIDES
+from features.feast.layout import VIEWS
 from features.feast.online import open_online, publish
 from features.feast.repo import Registration
 from features.text.stored import AspectCount
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import Segments
 from reviewcore.errors import Unavailable
-from reviewcore.formats.facts import PROFILE
 from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log
 from reviewcore.monitoring.progress import Written
@@ -135,11 +133,10 @@ class Writer:
 
     def _put(self, entries: Sequence[Outgoing]) -> None:
         self._count_aspects()
-        for side in SIDES:
-            parts = [entry.users if side == "user" else entry.items for entry in entries]
+        for view in VIEWS:
+            parts = view.changes_in(entries)
             ids = [id_ for part in parts for id_ in part.ids]
-            profiles = np.frombuffer(b"".join(part.rows for part in parts), PROFILE)
-            publish(self._online, side, ids, profiles, self._archive.aspects)
+            publish(self._online, view, ids, view.records(parts), self._archive.aspects)
 
     def _count_aspects(self) -> None:
         """An admin may add aspects beyond the setting. Their mentions come only after the model with them."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from reviewcore.contract.answers import Side
+from features.feast.layout import View
 from reviewcore.formats.facts import FACT, PROFILE, Kind
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.records import Records
@@ -28,7 +28,7 @@ def has_history(entry: Outgoing) -> bool:
 
 
 class Changes(NamedTuple):
-    """Of one side's profiles, in order. Each field but `before` has an element for each change."""
+    """Of one view's rows, in order. Each field but `before` has an element for each change."""
 
     ids: pl.Series
     after: Records
@@ -43,35 +43,31 @@ class Changes(NamedTuple):
     needs_opening: Records
 
     @classmethod
-    def of(cls, entries: Sequence[Outgoing], side: Side, after: int) -> "Changes":
-        is_user, ids = side == "user", []
+    def of(cls, entries: Sequence[Outgoing], view: View, after: int) -> "Changes":
+        parts, is_user = view.changes_in(entries), view.side == "user"
         events, is_new, first_event = [np.empty(0, np.int64)], [np.empty(0, bool)], 0
-        for entry in entries:
-            part = entry.users if is_user else entry.items
-            of_changes, of_events = (
-                np.frombuffer(part.sequences, "<i8"),
-                np.frombuffer(entry.facts, FACT)["sequence"],
-            )
-            ids += part.ids
-            events.append(first_event + np.searchsorted(of_events, of_changes))
+        for entry, part in zip(entries, parts, strict=True):
+            of_changes, of_events = np.frombuffer(part.sequences, "<i8"), np.frombuffer(entry.facts, FACT)
+            events.append(first_event + np.searchsorted(of_events["sequence"], of_changes))
             # A store that went back in time repeats itself, also within one call.
             is_new.append(of_changes > after)
             first_event, after = first_event + len(of_events), max(after, entry.checkpoint.sequence)
 
-        places = np.concatenate(events)
+        places, records = np.concatenate(events), view.records(parts)
         facts = np.frombuffer(b"".join(entry.facts for entry in entries), FACT)
-        before = np.frombuffer(
-            b"".join(e.users_before if is_user else e.items_before for e in entries), PROFILE
-        )
-        replaced = np.frombuffer(
-            b"".join(entry.replaced or bytes(len(entry.events)) for entry in entries), bool
-        )
         kinds = facts["kind"][places]
+        before, needs_opening = records[:0], np.zeros(len(places), bool)
+        if view.group == "profile":
+            before = np.frombuffer(
+                b"".join(e.users_before if is_user else e.items_before for e in entries), PROFILE
+            )
+            replaced = np.frombuffer(b"".join(e.replaced or bytes(len(e.events)) for e in entries), bool)
+            needs_opening = (kinds == Kind.REVIEW) & (replaced | (before["reviews"] == 0))[places]
         # An erased user's rows are about to be removed, so they need none that ends them.
         is_tombstone = np.isin(kinds, (Kind.DELETE_USER, Kind.LIFT_ERASURE)) & is_user
         return cls(
-            pl.Series(side, ids, pl.String),
-            np.frombuffer(b"".join((e.users if is_user else e.items).rows for e in entries), PROFILE),
+            pl.Series(view.side, [id_ for part in parts for id_ in part.ids], pl.String),
+            records,
             before,
             places,
             facts["sequence"][places],
@@ -79,7 +75,7 @@ class Changes(NamedTuple):
             (facts["logged"][places] * 1e6).round().astype(np.int64),
             kinds,
             np.concatenate(is_new) & ~is_tombstone,
-            (kinds == Kind.REVIEW) & (replaced | (before["reviews"] == 0))[places],
+            needs_opening,
         )
 
 

@@ -1,4 +1,4 @@
-"""Feast's offline store: each user's and item's profile after every change, from when it was served."""
+"""Feast's offline store: each user's and item's features after every change, from when it was served."""
 
 import shutil
 from bisect import bisect_left
@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 
 from features.feast.changes import NEVER, Changes, stamped
-from features.feast.layout import SIDES, feature_names
+from features.feast.layout import VIEWS, View
 from reviewcore.archive.rows import feature_columns
 from reviewcore.archive.segments import Segments, TableFormat
-from reviewcore.contract.answers import Side
+from reviewcore.formats.facts import COUNTS
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.records import take
 from reviewcore.state.head import Checkpoint
@@ -34,12 +34,19 @@ class History:
     @property
     def through(self) -> int:
         """The sequence of the last event that it covers."""
-        return min(table.through for table in self._tables.values())
+        return self._tables[VIEWS[-1]].through
 
     def append(self, entries: Sequence[Outgoing], aspects: int) -> None:
         """Skips what it has."""
-        for table in self._tables.values():
-            table.append(entries, aspects, max((entry.checkpoint.sequence for entry in entries), default=0))
+        through = max((entry.checkpoint.sequence for entry in entries), default=0)
+        for view, table in self._tables.items():
+            # The last table says how far all of them are, so the others need no file for nothing.
+            if (
+                view == VIEWS[-1]
+                or not table.segments.tidy()
+                or any(part.ids for part in view.changes_in(entries))
+            ):
+                table.append(entries, aspects, through)
 
     def skip_to(self, sequence: int) -> None:
         """Covers events that changed no profile. Even with 0 it makes the empty files that a query needs."""
@@ -49,7 +56,16 @@ class History:
     def erase(self, erasures: Mapping[str, int]) -> None:
         """Removes each user's rows from before that sequence."""
         erased_at = pl.col("user").replace_strict(erasures, default=0, return_dtype=pl.Int64)
-        self._tables["user"].segments.delete(pl.col("precedence").cast(pl.Int64) < erased_at)
+        for view, table in self._tables.items():
+            if view.side == "user":
+                table.segments.delete(pl.col("precedence").cast(pl.Int64) < erased_at)
+
+    def thin_activity(self, before: float) -> None:
+        """Of the counts from before that time, each file keeps only each entity's last."""
+        is_old = round(before * 1e6) > _STAMP
+        for view, table in self._tables.items():
+            if view.group == "activity":
+                table.segments.delete(is_old & ~pl.struct(view.side, is_old).is_last_distinct())
 
     def compact(self) -> bool:
         return any(table.segments.compact() for table in self._tables.values())
@@ -62,15 +78,15 @@ class History:
         self._open()
 
     def _open(self) -> None:
-        self._tables = {side: _Table(self._folder / side, side) for side in SIDES}
+        self._tables = {view: _Table(self._folder / view.name, view) for view in VIEWS}
 
 
 class _Table:
-    def __init__(self, folder: Path, side: Side) -> None:
-        self._side = side
+    def __init__(self, folder: Path, view: View) -> None:
+        self._view = view
         # For recent appends: the latest stamp so far, and the last sequence. It says where a look-up starts.
         self._clock: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_APPENDS)
-        self.segments = Segments(folder, True, TableFormat(_schema(side)))
+        self.segments = Segments(folder, True, TableFormat(_schema(view)))
 
     @property
     def through(self) -> int:
@@ -87,11 +103,11 @@ class _Table:
         self._clock.append((max(self._clock[-1][0], _latest_stamp(rows.lazy())), through))
 
     def _rows(self, entries: Sequence[Outgoing], aspects: int, after: int) -> pl.DataFrame:
-        side, changes = self._side, Changes.of(entries, self._side, after)
+        view, changes = self._view, Changes.of(entries, self._view, after)
         stamps = stamped(changes, self._latest_stamps(changes))
         openings, kept = np.flatnonzero(stamps["opens"]), np.flatnonzero(stamps["is_kept"])
         chosen = np.concatenate([openings, kept])
-        profiles = take(changes.before, changes.events[openings]), take(changes.after, kept)
+        before, standing = take(changes.before, changes.events[openings]), take(changes.after, kept)
         rows = pl.DataFrame(
             [
                 changes.ids.gather(chosen),
@@ -100,12 +116,12 @@ class _Table:
                 ).cast(_TIME),
                 pl.Series("precedence", changes.sequences[chosen]).cast(_TIME),  # Feast breaks ties by a time
                 pl.Series("live", stamps["is_live"][chosen]),
-                *feature_columns(side, b"".join(part.tobytes() for part in profiles), aspects),
+                *_features(view, before.tobytes() + standing.tobytes(), aspects),
             ]
         )
-        is_served = np.concatenate([np.ones(len(openings), bool), profiles[1]["reviews"] > 0])
+        is_served = np.concatenate([np.ones(len(openings), bool), ~view.is_empty(standing)])
         if not is_served.all():
-            rows = rows.with_columns(pl.when(pl.Series(is_served)).then(pl.col(feature_names(side))))
+            rows = rows.with_columns(pl.when(pl.Series(is_served)).then(pl.col(view.features)))
         return rows
 
     def _latest_stamps(self, changes: Changes) -> pl.DataFrame:
@@ -117,16 +133,23 @@ class _Table:
         if rows is None:
             return pl.DataFrame(schema={"id": pl.String, "last": pl.Int64, "last_live": pl.Int64})
         return (
-            rows.filter(first <= _STAMP, pl.col(self._side).is_in(changes.ids.implode()))
-            .group_by(id=self._side)
+            rows.filter(first <= _STAMP, pl.col(self._view.side).is_in(changes.ids.implode()))
+            .group_by(id=self._view.side)
             .agg(last=_STAMP.max(), last_live=_STAMP.filter("live").max().fill_null(NEVER))
             .collect()
         )
 
 
-def _schema(side: Side) -> pl.Schema:
-    features = {column.name: column.dtype for column in feature_columns(side, b"", 0)}
-    keys = {str(side): pl.String(), "event_timestamp": _TIME, "precedence": _TIME, "live": pl.Boolean()}
+def _features(view: View, records: bytes, aspects: int) -> list[pl.Series]:
+    if view.group == "profile":
+        return feature_columns(view.side, records, aspects)
+    counts = pl.from_numpy(np.frombuffer(records, COUNTS)).cast(pl.Int64)
+    return [column.alias(f"{view.side}_{column.name}") for column in counts]
+
+
+def _schema(view: View) -> pl.Schema:
+    features = {column.name: column.dtype for column in _features(view, b"", 0)}
+    keys = {str(view.side): pl.String(), "event_timestamp": _TIME, "precedence": _TIME, "live": pl.Boolean()}
     return pl.Schema(keys | features)
 
 

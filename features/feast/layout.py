@@ -1,4 +1,4 @@
-"""Feast's online store format (entity key version 3, `Value` protos) for our two feature views.
+"""Feast's online store format (entity key version 3, `Value` protos) for our feature views.
 
 Feast's own write path builds several protos for every row, which would make it the slowest stage. The tests
 hold these bytes equal to the ones that Feast writes.
@@ -7,12 +7,14 @@ hold these bytes equal to the ones that Feast writes.
 import functools
 import struct
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from reviewcore.contract.answers import Side
-from reviewcore.formats.facts import Records
-from reviewcore.formats.profiles import Features
+from reviewcore.formats.facts import COUNTS, PROFILE, Records
+from reviewcore.formats.outbox import Outgoing, Profiles
+from reviewcore.formats.profiles import Features, features_of
 
 SIDES: tuple[Side, ...] = ("user", "item")
 Row = tuple[bytes, ...]  # one serialised Value for each feature
@@ -21,17 +23,49 @@ _STRING = 2  # Feast's ValueType
 # Protobuf tags: a list's `val`, and the members of Value.
 _PACKED, _INT64, _DOUBLE, _INT32_LIST, _FLOAT_LIST = b"\x0a", b"\x20", b"\x29", b"\x6a", b"\x82\x01"
 _length = struct.Struct("<I").pack
-# Reads as nulls. Unlike no row at all it has a time, so `feast materialize` puts no older row in its place.
-NULL_ROW: Row = (b"",) * len(Features._fields)
 
 
-def view_name(side: Side) -> str:
-    return f"{side}_profile"
+class View(NamedTuple):
+    """A feature view: the sums of an entity's reviews, or the counts of its views, carts and purchases."""
+
+    side: Side
+    group: Literal["profile", "activity"]
+
+    @property
+    def name(self) -> str:
+        return f"{self.side}_{self.group}"
+
+    @property
+    def features(self) -> list[str]:
+        names = Features._fields if self.group == "profile" else COUNTS.names or ()
+        return [f"{self.side}_{name}" for name in names]
+
+    def changes_in(self, entries: Sequence[Outgoing]) -> list[Profiles]:
+        if self.group == "profile":
+            return [entry.users if self.side == "user" else entry.items for entry in entries]
+        return [entry.user_counts if self.side == "user" else entry.item_counts for entry in entries]
+
+    def records(self, changes: Sequence[Profiles]) -> Records:
+        joined = b"".join(part.rows for part in changes)
+        return np.frombuffer(joined, PROFILE if self.group == "profile" else COUNTS)
+
+    def is_empty(self, records: Records) -> Records:
+        """Such an entity reads as null."""
+        counted = ["reviews"] if self.group == "profile" else COUNTS.names or ()
+        return np.asarray(sum(records[name] for name in counted) == 0)
+
+    def encode(self, records: Records, aspects: int) -> list[Row]:
+        """Unlike no row, one of nulls has a time, so `feast materialize` puts no older one in its place."""
+        if self.group == "profile":
+            rows = encode(features_of(records, aspects))
+        else:
+            rows = [tuple(_INT64 + _varint(count) for count in counts) for counts in records.tolist()]
+        for place in np.flatnonzero(self.is_empty(records)).tolist():
+            rows[place] = (b"",) * len(rows[place])
+        return rows
 
 
-def feature_names(side: Side) -> list[str]:
-    """They are the archive's column names too."""
-    return [f"{side}_{name}" for name in Features._fields]
+VIEWS = [View("item", "activity"), View("user", "activity"), View("item", "profile"), View("user", "profile")]
 
 
 def entity_keys(side: Side, ids: Sequence[str], suffix: bytes = b"") -> list[bytes]:
@@ -48,8 +82,8 @@ def key_suffix(side: Side, key: bytes) -> bytes:
     return rest[4 + int.from_bytes(rest[:4], "little") :]
 
 
-def stamp_field(side: Side) -> bytes:
-    return f"_ts:{view_name(side)}".encode()
+def stamp_field(view: View) -> bytes:
+    return f"_ts:{view.name}".encode()
 
 
 def timestamp(seconds: int) -> bytes:
@@ -65,20 +99,22 @@ def encode(features: Features) -> list[Row]:
         _counts(features.aspect_mentions),
         _prefixed(_list_header(_FLOAT_LIST, 4 * floats.shape[1]), floats),
     )
-    rows: list[Row] = list(zip(*columns, strict=True))
-    for place in np.flatnonzero(features.reviews == 0).tolist():
-        rows[place] = NULL_ROW
-    return rows
+    return list(zip(*columns, strict=True))
 
 
-def has_reviews(row: Sequence[bytes | None]) -> bool:
-    return bool(row[0] and row[0].startswith(_INT64) and row[0] != _INT64 + _varint(0))
+def is_null(row: Sequence[bytes | None]) -> bool:
+    """Every view's first feature is a count."""
+    return not (row[0] and row[0].startswith(_INT64))
+
+
+def decode_count(value: bytes) -> int:
+    return _varints(value[1:])[0]
 
 
 def decode(row: Row) -> tuple[int, float | None, float | None, list[int], list[float]]:
     reviews, mean_rating, sentiment, mentions, opinions = row
     return (
-        _varints(reviews[1:])[0],
+        decode_count(reviews),
         struct.unpack("<d", mean_rating[1:])[0] if mean_rating else None,
         struct.unpack("<d", sentiment[1:])[0] if sentiment else None,
         _varints(_list_body(_INT32_LIST, mentions)),

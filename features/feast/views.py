@@ -11,38 +11,44 @@ from feast import Entity, FeatureView, Field, FileSource, PushSource, ValueType
 from feast.data_format import ParquetFormat
 from feast.types import Array, FeastType, Float32, Float64, Int32, Int64, String
 
-FEATURES: dict[str, tuple[FeastType, str]] = {
+Features = dict[str, tuple[FeastType, str]]
+
+PROFILE: Features = {
     "reviews": (Int64, "How many reviews there are."),
     "mean_rating": (Float64, "The mean of their stars."),
     "sentiment": (Float64, "The mean sentiment of their text, from -1 to 1."),
     "aspect_mentions": (Array(Int32), "Sentences about each aspect."),
     "aspect_sentiment": (Array(Float32), "The mean sentiment of those sentences, or 0."),
 }
+ACTIVITY: Features = {
+    "views": (Int64, "How many views there were."),
+    "carts": (Int64, "How many additions to a cart there were."),
+    "purchases": (Int64, "How many purchases there were."),
+}
 
 
-def _define(side: str) -> tuple[Entity, PushSource, FeatureView]:
-    entity = Entity(name=side, join_keys=[side], value_type=ValueType.STRING)
-    folder = Path(__file__).resolve().parent / "feast" / "history" / side
+def _define(entity: Entity, group: str, features: Features, stem: str) -> tuple[PushSource, FeatureView]:
+    side, name = entity.name, f"{entity.name}_{group}"
+    folder = Path(__file__).resolve().parent / "feast" / "history" / name
     history = FileSource(
-        name=f"{side}_archive",
+        name=f"{stem}_archive",
         path=f"{glob.escape(str(folder))}/*.parquet",
         file_format=ParquetFormat(),
         timestamp_field="event_timestamp",
         created_timestamp_column="precedence",
-        description="One row for each change of a profile, from the time at which it was served.",
+        description="One row for each change, from the time at which it was served.",
     )
-    source = PushSource(name=f"{side}_updates", batch_source=history)
-    features = [
-        Field(name=f"{side}_{name}", dtype=dtype, description=meaning)
-        for name, (dtype, meaning) in FEATURES.items()
+    source = PushSource(name=f"{stem}_updates", batch_source=history)
+    schema = [Field(name=side, dtype=String)]
+    schema += [
+        Field(name=f"{side}_{key}", dtype=dtype, description=meaning)
+        for key, (dtype, meaning) in features.items()
     ]
-    schema = [Field(name=side, dtype=String), *features]
-    return (
-        entity,
-        source,
-        FeatureView(name=f"{side}_profile", entities=[entity], schema=schema, source=source),
-    )
+    return source, FeatureView(name=name, entities=[entity], schema=schema, source=source)
 
 
-user, user_updates, user_profile = _define("user")
-item, item_updates, item_profile = _define("item")
+user, item = (Entity(name=side, join_keys=[side], value_type=ValueType.STRING) for side in ("user", "item"))
+user_updates, user_profile = _define(user, "profile", PROFILE, "user")
+item_updates, item_profile = _define(item, "profile", PROFILE, "item")
+user_activity_updates, user_activity = _define(user, "activity", ACTIVITY, "user_activity")
+item_activity_updates, item_activity = _define(item, "activity", ACTIVITY, "item_activity")

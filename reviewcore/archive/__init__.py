@@ -148,6 +148,12 @@ class Archive:
         """Merges one run of small segments. Says whether it found one."""
         return self._events.compact() or self._rejects.compact()
 
+    def forget_browsing(self, before: float) -> None:
+        """Drops the views and carts from before that time. As an erasure does, it leaves gaps."""
+        self._events.delete(
+            pl.col("kind").is_in([Kind.VIEW.value, Kind.CART.value]) & (pl.col("time") < before)
+        )
+
     def latest_sequence(self) -> int:
         """As in `checkpoint`, without opening a file. For the one who writes."""
         return self._events.latest().through

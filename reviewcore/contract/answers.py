@@ -40,11 +40,14 @@ class AspectOpinion(Struct):
     sentiment: float  # -1 to 1
 
 
-class Profile(Struct):
+class Profile(Struct, omit_defaults=True):
     reviews: int
     mean_rating: float | None
     sentiment: float | None
     aspects: list[AspectOpinion]
+    views: int = 0
+    carts: int = 0
+    purchases: int = 0
 
 
 class ExplainedAspect(AspectOpinion):

@@ -93,8 +93,16 @@ class ProfileSums(Record):
     aspect_sentiment: Annotated[Vector[Int32], MAX_ASPECTS]  # summed over mentions, times SENTIMENT_SCALE
 
 
-QUOTE, ANALYSIS, FACT, PROFILE = map(dtype_of, (Quote, Analysis, Fact, ProfileSums))
-LAYOUTS = {"fact": describe(FACT), "profile": describe(PROFILE)}
+class Counts(Record):
+    """What Feast holds of what a user did, or of what was done with an item."""
+
+    views: Int32
+    carts: Int32
+    purchases: Int32
+
+
+QUOTE, ANALYSIS, FACT, PROFILE, COUNTS = map(dtype_of, (Quote, Analysis, Fact, ProfileSums, Counts))
+LAYOUTS = {"fact": describe(FACT), "profile": describe(PROFILE), "counts": describe(COUNTS)}
 
 
 def current_facts(stored: bytes, layouts: Layouts) -> bytes:

@@ -8,17 +8,17 @@ from msgspec.structs import replace
 
 from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import Reject
-from reviewcore.formats.facts import LAYOUTS, PROFILE, Records, current_facts
+from reviewcore.formats.facts import COUNTS, LAYOUTS, PROFILE, Records, current_facts
 from reviewcore.formats.layouts import convert
 from reviewcore.formats.versions import FORMAT, decode_stored
 from reviewcore.state.head import Checkpoint
 
 
 class Profiles(Struct, forbid_unknown_fields=True):
-    """Users or items just after each change, in order. One with no reviews leaves Feast."""
+    """Users or items just after each change, in order."""
 
     ids: list[str] = []
-    rows: bytes = b""  # one PROFILE for each id
+    rows: bytes = b""  # one record for each id
     sequences: bytes = b""  # for each id, as <i8, of the event that changed it; none in format version 1
 
     def records(self) -> Records:
@@ -31,10 +31,12 @@ class Outgoing(Struct, forbid_unknown_fields=True):
     facts: bytes  # one FACT for each event, with its sequence
     users_before: bytes  # one PROFILE for each event: its user just before it; zeros unless it is a review
     items_before: bytes
-    users: Profiles
+    users: Profiles  # of PROFILE
     items: Profiles
     rejects: list[Reject]
     replaced: bytes = b""  # a bool for each event: it took a standing review's place; none in version 1
+    user_counts: Profiles = msgspec.field(default_factory=Profiles)  # of COUNTS
+    item_counts: Profiles = msgspec.field(default_factory=Profiles)
     layouts: dict[str, str] = {}  # these two are set when it is packed
     format: int = 0
 
@@ -55,4 +57,6 @@ def unpack(packed: bytes) -> tuple[Outgoing, int]:
     entry.facts = current_facts(entry.facts, entry.layouts)
     entry.users_before, entry.items_before = profiles(entry.users_before), profiles(entry.items_before)
     entry.users.rows, entry.items.rows = profiles(entry.users.rows), profiles(entry.items.rows)
+    for counts in (entry.user_counts, entry.item_counts):
+        counts.rows = counts.rows and convert(counts.rows, entry.layouts, "counts", COUNTS)
     return entry, len(plain)

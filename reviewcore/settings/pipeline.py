@@ -12,6 +12,9 @@ class PipelineSettings(Section):
     retention_days: float = Field(7, gt=0, description="How long a topic that is created keeps messages.")
     batch: int = Field(4000, ge=1, description="Events after which the learner commits, however many wait.")
     outbox: int = Field(50_000, ge=1, description="Events that the learner may be ahead of the archive.")
+    browsing_days: int = Field(
+        180, ge=1, description="Days of the stream's time that views and carts are kept."
+    )
     reject_days: float = Field(30, gt=0, description="How long the archive keeps a reject.")
     reject_megabytes: float = Field(256, gt=0, description="Size of the kept rejects; the oldest go first.")
     session_seconds: float = Field(6, ge=1, description="Silence after which a worker loses its partitions.")

@@ -12,6 +12,7 @@ import pytest
 import redis
 
 from deploy.services import Redis
+from features.feast.layout import View
 from features.feast.online import open_online, publish
 from features.feast.repo import connection_string
 from reviewcore.errors import Unavailable
@@ -138,8 +139,8 @@ def test_the_acl_in_the_docs_is_enough(own_redis, tmp_path, name):
     store.trim_outbox(store.outbox(0, 1)[0][0])
     assert (len(list(store.cells())), store.outbox_length(), len(store.notes())) == (1, 2, 1)
     for side in ("user", "item"):
-        publish(online, side, ["ann"], np.frombuffer(profiles([1]), PROFILE), 3)
-        assert online.get(side, "ann")
+        publish(online, View(side, "profile"), ["ann"], np.frombuffer(profiles([1]), PROFILE), 3)
+        assert online.get(View(side, "profile"), "ann")
     online.clear()
     store.clear()
     assert [entry for entry in admin.acl_log() if not entry["object"].startswith("client")] == []

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Purchase, Review, Seen, View
 from reviewcore.formats.analysed import Reject
 from reviewcore.formats.facts import FACT, PROFILE, Kind
 from reviewcore.formats.outbox import Outgoing, Profiles
@@ -19,6 +19,8 @@ KINDS = {
     Review: Kind.REVIEW,
     Item: Kind.ITEM,
     Seen: Kind.SEEN,
+    View: Kind.VIEW,
+    Purchase: Kind.PURCHASE,
     DeleteReview: Kind.DELETE_REVIEW,
     DeleteUser: Kind.DELETE_USER,
 }

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from features.feast import definitions, layout
+from features.feast.layout import View
 from features.feast.online import open_online, publish
 from features.feast.profiles import ProfileReader
 from features.feast.repo import write_repository
@@ -28,8 +29,9 @@ from tests.support.outgoing import profiles
 ODD_IDS = ["ann", "a,b c*", "أحمد", "1", "x" * 512, "nul\x00"]
 
 
-def references(side):
-    return [f"{layout.view_name(side)}:{name}" for name in layout.feature_names(side)]
+def references(side, group="profile"):
+    view = View(side, group)
+    return [f"{view.name}:{name}" for name in view.features]
 
 
 def client_of(settings):
@@ -41,11 +43,11 @@ def client_of(settings):
 def put(settings, side, counts):
     with closing(open_online(settings)) as online:
         rows = np.frombuffer(profiles(count for _, count in counts), PROFILE)
-        publish(online, side, [id_ for id_, _ in counts], rows, settings.text.aspects)
+        publish(online, View(side, "profile"), [id_ for id_, _ in counts], rows, settings.text.aspects)
 
 
-def online_features(client, side, ids):
-    return client.get_online_features(references(side), [{side: id_} for id_ in ids]).to_dict()
+def online_features(client, side, ids, group="profile"):
+    return client.get_online_features(references(side, group), [{side: id_} for id_ in ids]).to_dict()
 
 
 @pytest.fixture(params=["sqlite", "redis"])
@@ -82,7 +84,7 @@ def test_a_plain_client_reads_the_latest_profile_of_any_id(settings):
     client = client_of(settings)
     users = online_features(client, "user", [*ODD_IDS, "gone"])
     assert users["user_reviews"] == [300, 1, 1, 1, 1, 1, None]
-    assert [users[name][0] for name in layout.feature_names("user")] == [
+    assert [users[name][0] for name in View("user", "profile").features] == [
         300,
         4,
         0.5,
@@ -100,7 +102,7 @@ def test_a_mean_of_nothing_is_null(settings):
     starless = np.frombuffer(profiles([1]), PROFILE).copy()
     starless["rated"] = starless["half_stars"] = 0
     with closing(open_online(settings)) as online, closing(ProfileReader(settings)) as reader:
-        publish(online, "user", ["ann"], starless, 3)
+        publish(online, View("user", "profile"), ["ann"], starless, 3)
         assert reader.read("user", "ann", []) == Profile(1, None, 0.5, [])
     assert online_features(client_of(settings), "user", ["ann"])["user_mean_rating"] == [None]
 
@@ -108,7 +110,7 @@ def test_a_mean_of_nothing_is_null(settings):
 def test_we_read_what_feast_pushes(settings):
     put(settings, "item", [("amp", 1)])
     values = dict(
-        zip(layout.feature_names("item"), ([9], [3.5], [0.25], [[2, 0, 0]], [[-1.0, 0, 0]]), strict=True)
+        zip(View("item", "profile").features, ([9], [3.5], [0.25], [[2, 0, 0]], [[-1.0, 0, 0]]), strict=True)
     )
     later = pd.Timestamp.now("UTC") + pd.Timedelta(seconds=2)
     pushed = pd.DataFrame({"item": ["amp"], **values, "event_timestamp": later, "precedence": later})
@@ -123,8 +125,8 @@ def test_clearing_spares_a_project_whose_name_ends_the_same(settings):
         put(each, "user", [("ann", 1)])
     with closing(open_online(settings)) as ours, closing(open_online(other)) as theirs:
         ours.clear()
-        assert ours.get("user", "ann") is None
-        assert theirs.get("user", "ann")
+        assert ours.get(View("user", "profile"), "ann") is None
+        assert theirs.get(View("user", "profile"), "ann")
 
 
 @pytest.mark.parametrize("password", ["1e5", 'a,b="c\\ #$d'])

@@ -14,8 +14,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from features.feast import definitions, layout
+from features.feast import definitions
 from features.feast.history import FOLDER
+from features.feast.layout import View
 from reviewcore.archive import Archive
 from reviewcore.contract.events import DeleteReview, DeleteUser, Review
 from reviewcore.monitoring.progress import Written
@@ -29,16 +30,16 @@ DAY = 86_400.0
 IDS = {"user": [f"u{n}" for n in range(5)], "item": [f"i{n}" for n in range(4)]}
 
 
-def served(client, side, ids):
-    found = online_features(client, side, ids)
-    return list(zip(*(found[name] for name in layout.feature_names(side)), strict=True))
+def served(client, side, ids, group="profile"):
+    found = online_features(client, side, ids, group)
+    return list(zip(*(found[name] for name in View(side, group).features), strict=True))
 
 
-def joined(client, side, ids, times):
+def joined(client, side, ids, times, group="profile"):
     moments = pd.to_datetime([round(moment * 1e6) for moment in times], unit="us", utc=True)
     asked = pd.DataFrame({"n": range(len(ids)), side: ids, "event_timestamp": moments})
-    table = client.get_historical_features(asked, references(side)).to_arrow()
-    return pl.from_arrow(table).sort("n").select(layout.feature_names(side)).rows()
+    table = client.get_historical_features(asked, references(side, group)).to_arrow()
+    return pl.from_arrow(table).sort("n").select(View(side, group).features).rows()
 
 
 def random_events(rng, moment):
@@ -90,9 +91,9 @@ def test_a_join_between_events_gives_what_was_served_in_a_backfill_and_live(tmp_
         assert_joins_give(client, snapshots)
         assert (
             "u1"
-            not in pl.read_parquet(list((shop.settings.data_dir / FOLDER / "user").iterdir()), glob=False)[
-                "user"
-            ]
+            not in pl.read_parquet(
+                list((shop.settings.data_dir / FOLDER / "user_profile").iterdir()), glob=False
+            )["user"]
         )
 
 
