@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from features.insights.catalogue import Catalogue
 from features.insights.excerpts import Excerpts
 from features.insights.numbering import Keys, Numbering, Numbers
-from reviewcore.archive.rows import facts_in
+from reviewcore.archive.rows import WORDS, facts_in
 from reviewcore.formats.facts import QUOTES, SENTIMENT_SCALE, Kind, Records, take
 from reviewcore.settings.text import MAX_ASPECTS
 
@@ -23,7 +23,6 @@ _OF_PAIRS = (Kind.REVIEW, Kind.REANALYSIS, Kind.DELETE_REVIEW, Kind.DIRECTIVE)
 _RELEVANT_KINDS = [kind.value for kind in (*_OF_PAIRS, Kind.ITEM, Kind.DELETE_USER)]
 _GROWTH = 1.25
 _ODD = np.int64(0x5851F42D4C957F2D)  # keeps a pair's key apart from that of its mirror image
-_WORDS = pl.when(pl.col("title") != "").then(pl.col("title") + "\n" + pl.col("text")).otherwise("text")
 
 
 class Hiding(msgspec.Struct):
@@ -94,7 +93,7 @@ class ReviewTable:
         versions = _last_of_each(rows, (kinds == Kind.REVIEW) | (kinds == Kind.DELETE_REVIEW))
         readings = _last_of_each(rows, np.isin(kinds, (Kind.REVIEW, Kind.REANALYSIS, Kind.DELETE_REVIEW)))
         analyses = take(facts, readings)["analysis"]
-        documents = events.select(_WORDS.fill_null("")).to_series().gather(readings)
+        documents = events.select(WORDS.fill_null("")).to_series().gather(readings)
         extents = self.excerpts.add(documents, analyses["quotes"])
 
         self.excerpts.wipe(self.extents[np.concatenate([erased, rows[readings]])])

@@ -45,6 +45,13 @@ _RARE_FIELDS: dict[str, tuple[set[Kind], pl.DataType]] = {
     "subject": ({Kind.DIRECTIVE}, pl.String()),
     "body": ({Kind.DIRECTIVE}, pl.String()),
 }
+# As Review.words.
+WORDS = (
+    pl.when(pl.col("title") != "")
+    .then(pl.col("title") + "\n" + pl.col("text"))
+    .otherwise("text")
+    .alias("words")
+)
 _WHOLE_FACT = f"V{FACT.itemsize}"
 
 

@@ -3,17 +3,11 @@
 import polars as pl
 
 from reviewcore.archive import Archive
+from reviewcore.archive.rows import WORDS as WORDS
 from reviewcore.formats.facts import Kind
 
 IS_REVIEW = pl.col("kind") == Kind.REVIEW.value
 IS_ERASURE = pl.col("kind") == Kind.DELETE_USER.value
-# As Review.words.
-WORDS = (
-    pl.when(pl.col("title") != "")
-    .then(pl.col("title") + "\n" + pl.col("text"))
-    .otherwise("text")
-    .alias("words")
-)
 # With less text than this, a tower is a bias model, and the blend has one.
 LEAST_WRITTEN_SHARE = 0.02
 _BEFORE = ("user_reviews", "user_mean_rating", "item_reviews", "item_mean_rating")
