@@ -1,7 +1,7 @@
 # docker build -f deploy/Dockerfile -t reviewstream:0.1.0 .
 FROM python:3.11-bookworm AS build
-# "towers" adds the CPU build of Torch. With --build-arg EXTRAS= the online model serves alone.
-ARG EXTRAS=towers
+# "towers" and "reader" add the CPU build of Torch. With --build-arg EXTRAS= the online model serves alone.
+ARG EXTRAS=towers,reader
 ENV VIRTUAL_ENV=/opt/reviewstream UV_NO_CACHE=1 UV_COMPILE_BYTECODE=1
 WORKDIR /source
 RUN pip install --no-cache-dir 'uv>=0.14,<0.15' && uv venv "$VIRTUAL_ENV"
@@ -22,6 +22,8 @@ ENV PATH=/opt/reviewstream/bin:$PATH NUMBA_CACHE_DIR=/home/reviewstream/kernels
 RUN reviewstream generate reviews.jsonl --reviews 3000 \
     && reviewstream replay reviews.jsonl --out report --top 10 --no-towers \
     && rm -r reviews.jsonl report
+# The careful reader's models. Without the extra there are none; without the hub, a container tries again.
+RUN reviewstream download --only models || true
 
 # Every role answers on port 8000, and refuses to start on this address without a key.
 ENV REVIEWSTREAM_DATA_DIR=/data \

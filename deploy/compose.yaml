@@ -33,7 +33,7 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
       args:
-        EXTRAS: ${EXTRAS-towers}
+        EXTRAS: ${EXTRAS-towers,reader}
     command: [run, server]
     environment:
       <<: *settings

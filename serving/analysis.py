@@ -40,7 +40,7 @@ class Analysis:
             loop = asyncio.get_running_loop()
             if self._idle:
                 self._idle.cancel()
-            self._idle = loop.call_later(IDLE_SECONDS, self._thread.submit, self._models.close)
+            self._idle = loop.call_later(IDLE_SECONDS, self._thread.submit, self._models.unload)
             self._waiting += 1
             try:
                 with suppress(TimeoutError):
@@ -52,7 +52,6 @@ class Analysis:
         return await asyncio.to_thread(lambda: self._text.get().describe(document))
 
     def close(self) -> None:
-        self._retry_at = float("inf")
         self._thread.shutdown(wait=False, cancel_futures=True)
         self._models.close()
 

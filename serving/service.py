@@ -8,11 +8,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar, TypeVarTuple
 
-import numpy as np
-
 from features.feast.profiles import ProfileReader
 from features.insights import Insights
-from features.text.aspects import Topics
+from features.text.aspects.model import AspectModel
 from features.text.model import LatestTextModel, TextModel
 from reviewcore.archive import Archive
 from reviewcore.contract.answers import Page, Prediction, Profile, Side
@@ -24,6 +22,7 @@ from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
 from reviewcore.system.access import Gate
+from serving.analysis import Analysis
 from serving.batcher import Batcher
 from serving.breaker import Breaker
 from serving.bulk import BulkQueue
@@ -50,6 +49,7 @@ class Service:
         self.archive = Archive(settings.data_dir)
         self.recommender = Recommender(store, settings)
         self.text = LatestTextModel(Registry(settings.data_dir), settings.text)
+        self.analysis = Analysis(self.text, settings.text)
         self._profiles = ProfileReader(settings)
 
         self.on_store = Breaker("store", lambda: Head.read(store), seconds=4)
@@ -96,6 +96,7 @@ class Service:
             raise Unavailable(f"cannot read the data folder: {error.strerror}") from None
 
     def close(self) -> None:
+        self.analysis.close()
         for breaker in (self.on_store, self.on_log, self.on_both):
             breaker.close()
         self._profiles.close()
@@ -112,10 +113,9 @@ class Service:
         return [self._last_pending] * len(askers)
 
     def _read_profile(self, side: Side, name: str) -> Profile | None:
-        return self._profiles.read(side, name, [aspect.name for aspect in self.text.get().aspects])
+        return self._profiles.read(side, name, self.text.get().aspect_names)
 
 
 def _warm_up_text(model: TextModel) -> None:
-    """With a made-up aspect, so that the kernels are ready when the first real ones are learned."""
-    aspect = Topics(["sound"], ["tone"], np.ones((1, 1), np.float32))
-    replace(model, topics=model.topics or aspect).describe("A warm tone. But it broke.")
+    """With the common aspects, so that the kernels are ready when the shop's own are learned."""
+    replace(model, aspect_model=AspectModel.common()).analyse(["A warm tone. But it broke."])

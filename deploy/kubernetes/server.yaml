@@ -13,7 +13,7 @@ spec:
         - name: reviewstream
           args: [run, server]
           resources:
-            requests: {cpu: "1", memory: 1Gi}
+            requests: {cpu: "1", memory: 2560Mi} # with the careful reader, while /v1/analyze is in use
           env:
             - name: REVIEWSTREAM_SERVER__WRITE_KEY
               valueFrom:

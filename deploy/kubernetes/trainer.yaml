@@ -14,4 +14,4 @@ spec:
         - name: reviewstream
           args: [run, trainer]
           resources:
-            requests: {cpu: "1", memory: 5Gi} # above learning.training_megabytes
+            requests: {cpu: "1", memory: 7Gi} # learning.training_megabytes, and the careful reader

@@ -65,9 +65,10 @@ async def profile(service: Service, query: ProfileQuery) -> Profile:
 async def analyze(service: Service, body: Text) -> TextAnalysis:
     """Give a text's sentiment and expected stars, and each sentence's opinions
 
-    Sentiment runs from -1 to 1. Nothing is stored or learned.
+    Sentiment runs from -1 to 1. Nothing is stored or learned. The careful reader answers where it is
+    installed, and its first answer takes some seconds.
     """
-    return await service.from_files(lambda: service.text.get().describe(body.text))
+    return await service.analysis.describe(body.text)
 
 
 @endpoint("GET", "/v1/aspects", Level.READ)

@@ -54,7 +54,7 @@ class Backtest:
         self.text = LatestTextModel(
             Registry(settings.data_dir if self._pinned else folder), settings.text
         ).get()
-        self._text_trainer = TextTrainer(self._archive, self.text, Progress())
+        self._text_trainer = TextTrainer(self._archive, self.text, Progress(), with_topics=towers)
         self._refreshing: Future[None] | None = None
         self._text_due_at = math.inf if self._pinned else self._text_trainer.due_at
         self._unarchived: list[Outgoing] = []

@@ -1,18 +1,19 @@
 """The careful reader's background work: it teaches the compiled reader, and then reads the backlog."""
 
 import time
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 import polars as pl
 import structlog
 
+from features.insights import Insights
 from features.text.aspects.model import AspectModel
 from features.text.careful.process import NetworksProcess
 from features.text.careful.reader import CarefulReader
 from features.text.careful.teaching import Taught, teach
-from features.text.model import thinned
+from features.text.model import TextModel, thinned
+from reviewcore.contract.events import Event
 from reviewcore.errors import Unavailable
 from reviewcore.formats.analysed import Analysed
 from reviewcore.monitoring.reading import ReadingReport
@@ -21,6 +22,7 @@ from trainers.jobs.text import TextTrainer
 
 NICENESS = 19
 RETRY_SECONDS = 300.0
+QUOTED_SECONDS = 30.0  # between two looks at which reviews are quoted
 # A batch is sized to take about this long, so that a live review waits little, with or without a GPU.
 BATCH_SECONDS = 4.0
 SMALLEST_BATCH, LARGEST_BATCH = 2, 2_000
@@ -31,9 +33,9 @@ _log = structlog.get_logger(__name__)
 class CarefulJob:
     """Works in a thread of its own, which mostly waits for the models' process."""
 
-    def __init__(self, trainer: TextTrainer, quoted: Callable[[], pl.Series]) -> None:
-        """`quoted` gives the sequences of the reviews whose quotes are shown."""
-        self._trainer, self._quoted = trainer, quoted
+    def __init__(self, trainer: TextTrainer) -> None:
+        self._trainer, self._insights = trainer, Insights(trainer.archive)
+        self._quoted, self._quoted_due_at = pl.Series(dtype=pl.Int64), 0.0  # sequences
         self._models = NetworksProcess(trainer.model.settings, NICENESS)
         self._thread = ThreadPoolExecutor(1)
         self._teaching: tuple[AspectModel, Future[Taught]] | None = None
@@ -42,8 +44,9 @@ class CarefulJob:
         self._problem: str | None = None
 
     def fill(self, report: ReadingReport) -> None:
-        working = "teaching" if self._teaching else "reading" if self._reading else "idle"
-        report.careful, report.problem = "unavailable" if self._problem else working, self._problem  # type: ignore[assignment]
+        report.careful = "teaching" if self._teaching else "reading" if self._reading else "idle"
+        if self._problem:
+            report.careful, report.problem = "unavailable", self._problem
         aspects = self._trainer.model.aspect_model
         report.careful_backlog = self._trainer.backlog.count(aspects.careful_revision) if aspects else 0
 
@@ -78,11 +81,20 @@ class CarefulJob:
         elif may_read and self._trainer.backlog.count(revision := aspects.careful_revision):
             # Half of each batch goes to shown quotes, and the rest to the newest reviews, so neither starves.
             backlog = self._trainer.backlog
-            quoted = backlog.newest(revision, self._batch // 2, self._quoted())
+            quoted = backlog.newest(revision, self._batch // 2, self._quoted)
             chosen = list(dict.fromkeys(quoted + backlog.newest(revision, self._batch)))[: self._batch]
-            reader, self._began = CarefulReader(model, self._models), time.monotonic()
-            self._reading = self._thread.submit(reanalyses, backlog.take(chosen, revision), reader)
+            self._began = time.monotonic()
+            self._reading = self._thread.submit(self._read, backlog.take(chosen, revision), model, revision)
+
+    def _read(self, reviews: list[Event], model: TextModel, revision: int) -> list[Analysed]:
+        if time.monotonic() >= self._quoted_due_at:
+            self._quoted = pl.Series(
+                self._insights.quoted(model.aspect_names, revision, depth=1), dtype=pl.Int64
+            )
+            self._quoted_due_at = time.monotonic() + QUOTED_SECONDS
+        return reanalyses(reviews, CarefulReader(model, self._models))
 
     def close(self) -> None:
         self._models.close()
-        self._thread.shutdown(wait=False, cancel_futures=True)
+        self._thread.shutdown(cancel_futures=True)
+        self._insights.close()

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Mapping
 
 import msgspec
-import polars as pl
 
 from features.text.careful.process import is_enabled
 from reviewcore.errors import ReviewstreamError
@@ -29,7 +28,7 @@ class Reading:
         """`publish` stores the trainer's model, and says whether it could."""
         self._trainer, self._registry, self._publish = trainer, registry, publish
         self._log, self._store = log, store
-        self._careful = CarefulJob(trainer, self._quoted) if is_enabled(trainer.model.settings) else None
+        self._careful = CarefulJob(trainer) if is_enabled(trainer.model.settings) else None
         self._unsent: list[bytes] = []
         self._sent: tuple[str, int] = ("", 0)  # the log, and the offset past the last message
 
@@ -74,9 +73,6 @@ class Reading:
                 trainer.model, trainer.progress = before
             reading.close_order(self._store, order_id, Outcome(time.time(), trainer.model.version, refusal))
         reading.drop_outcomes(self._store, notes, time.time() - OUTCOME_SECONDS)
-
-    def _quoted(self) -> pl.Series:
-        return pl.Series(dtype=pl.Int64)
 
     def _report(self, stored: bytes | None) -> None:
         report = ReadingReport(compiled_backlog=self._trainer.backlog.count(self._trainer.model.revision))

@@ -57,7 +57,7 @@ class TextTrainer:
         self, archive: Archive, model: TextModel, progress: Progress, with_topics: bool = True
     ) -> None:
         """Only ADLRP needs the LDA's topics."""
-        self._archive, self._with_topics = archive, with_topics
+        self.archive, self._with_topics = archive, with_topics
         self.model, self.progress = model, progress
         self.backlog = Backlog(archive)
 
@@ -80,12 +80,12 @@ class TextTrainer:
         A thorough refresh also fits the aspects, and begins afresh if that makes it forget an erased user.
         """
         progress, model = replace(self.progress), self.model
-        if thorough and erased_since(self._archive, progress.afresh_through):
+        if thorough and erased_since(self.archive, progress.afresh_through):
             model = replace(
                 TextModel.initial(model.settings), aspect_model=model.aspect_model, topics=model.topics
             )
             progress.through, progress.written, progress.afresh_through = 0, 0, through
-        rows = changes(self._archive, progress.through, MOST_NEW_REVIEWS)
+        rows = changes(self.archive, progress.through, MOST_NEW_REVIEWS)
         new = standing(rows).filter(pl.col("words") != "")
         progress.through = max([through, *rows["sequence"].tail(1)])
         progress.written += len(new)
@@ -109,7 +109,7 @@ class TextTrainer:
 
     def sample(self) -> Sequence[str]:
         """The latest reviews' texts, for fitting aspects."""
-        latest = standing(changes(self._archive, 0, 2 * ASPECT_SAMPLE)).filter(pl.col("words") != "")
+        latest = standing(changes(self.archive, 0, 2 * ASPECT_SAMPLE)).filter(pl.col("words") != "")
         return _capped(latest, MOST_FOR_ASPECTS)["words"].to_list()
 
     def take_teaching(self, fitted: AspectModel, taught: Taught) -> bool:

@@ -1,3 +1,1 @@
 """What a shop's reviewers judge: which aspects there are, and which of them a clause is about."""
-
-from features.text.lda.topics import Topics as Topics

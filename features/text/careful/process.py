@@ -37,6 +37,7 @@ class NetworksProcess:
         # -P keeps the working folder, which may hold a user's own features.py, off the import path.
         self._command = [sys.executable, "-P", "-m", CHILD, settings.model_dump_json(), str(niceness)]
         self._child: tuple[subprocess.Popen[bytes], Connection] | None = None
+        self._is_closed = False
 
     def embed(self, texts: Sequence[str]) -> Floats:
         return self._call("embed", texts)
@@ -45,13 +46,20 @@ class NetworksProcess:
         return self._call("log_odds", texts)
 
     def close(self) -> None:
-        """Any thread may call it. It gives the memory back, and fails a call that is under way."""
+        """Any thread may call it. It fails a call that is under way, and every later one."""
+        self._is_closed = True
+        self.unload()
+
+    def unload(self) -> None:
+        """Gives the memory back until the next call."""
         child, self._child = self._child, None
         if child:
             child[0].kill()
             child[0].wait()
 
     def _call(self, method: Method, texts: Sequence[str]) -> Floats:
+        if self._is_closed:
+            raise Unavailable("the careful reader has stopped")
         try:
             _, connection = self._child = self._child or self._start()
             connection.send_bytes(msgspec.msgpack.encode((method, texts)))
@@ -59,7 +67,7 @@ class NetworksProcess:
         except (OSError, EOFError):
             reply = Reply(error="the process of the pretrained models died")
         if reply.error:
-            self.close()
+            self.unload()
             raise Unavailable(reply.error)
         return np.frombuffer(reply.values, np.float32).reshape(reply.shape)
 
