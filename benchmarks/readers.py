@@ -1,8 +1,8 @@
 """Measures the compiled and the careful reader on labelled public data, beside their baselines.
 
-    python -m benchmarks.readers [aspects] [sentences] [languages] [quotes]
+    python -m benchmarks.readers [aspects] [sentences] [languages] [quotes] [complaints]
 
-With no names it runs all four, which takes about half an hour of one core. Nothing learns from a label.
+With no names it runs all five, which takes about half an hour of one core. Nothing learns from a label.
 """
 
 import functools
@@ -11,6 +11,7 @@ import json
 import sys
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score, f1_score
@@ -18,8 +19,10 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from benchmarks.inputs import DATA, INSTRUMENTS, present
 from benchmarks.text import reviews_of, texts_and_stars
+from features.insights.quotes import BEYOND_DOUBT
 from features.text.careful.reader import CarefulReader
 from features.text.careful.teaching import teach
+from features.text.mentions import LONGEST_QUOTE, SHORTEST_QUOTE
 from features.text.model import TextModel
 from reviewcore.settings.text import TextSettings
 
@@ -30,7 +33,7 @@ SEEDS = {
     "price": ["price", "value", "expensive"],
     "ambience": ["atmosphere", "decor", "music"],
 }
-REVIEWS_OF_A_SIGN = 100
+REVIEWS_OF_A_SIGN = COMPLAINTS = 100
 
 
 @functools.cache
@@ -121,21 +124,56 @@ def quotes():
     signs = np.array([" ".join(sorted({sign for _, sign in row["opinions"]})) for row in opinions()])
     untaught, taught = models_of(YELP)
     print(f"Quotes among {len(texts):,} restaurant sentences, having learned from Yelp")
-    print("One is right only if all its labels have its sign, so a neutral or mixed sentence is wrong.")
-    print(f"  {'':22}praise: right  of all praise   complaints: right  of all complaints")
+    print(
+        "Strictly, one is right only if all its labels have its sign. Else, mixed and neutral ones are left out."
+    )
+    print(
+        f"  {'':22}{'praise':>30}{'complaints':>30}\n  {'':22}"
+        + f"{'right':>10}{'strictly':>10}{'quoted':>10}" * 2
+    )
     for name, found in {
         "careful": CarefulReader(taught, networks()).analyse(texts)["quotes"]["sentiment"][:, 0],
         "compiled, taught": taught.analyse(texts)["quotes"]["sentiment"][:, 0],
         "compiled, untaught": untaught.analyse(texts)["quotes"]["sentiment"][:, 0],
         "every sentence": taught.analyse(texts)["sentiment"],
     }.items():
-        pairs = [(found > 0, signs == "positive"), (found < 0, signs == "negative")]
-        shares = [share for quoted, true in pairs for share in (true[quoted].mean(), quoted[true].mean())]
-        print(f"  {name:22}" + "".join(f"{share:16.3f}" for share in shares))
+        is_clear, shares = np.isin(signs, ["positive", "negative"]), []
+        for quoted, true in [(found > 0, signs == "positive"), (found < 0, signs == "negative")]:
+            shares += [true[quoted & is_clear].mean(), true[quoted].mean(), quoted[true].mean()]
+        print(f"  {name:22}" + "".join(f"{share:10.3f}" for share in shares))
+
+
+def complaints():
+    """Prints complaints that may be shown, from reviews in random order, to be labelled by reading them."""
+    for path in (INSTRUMENTS, YELP):
+        model, reviews, shown = models_of(path)[1], reviews_of(path), []
+        order = iter(np.random.default_rng(0).permutation(len(reviews)))
+        while len(shown) < COMPLAINTS:
+            shown += _complaints_in([reviews[at] for at in islice(order, 100)], model)
+        print(f"Complaints in {path.name}")
+        for number, (stars, aspect, confidence, text) in enumerate(shown[:COMPLAINTS], 1):
+            print(f"{number:4} {stars:.0f}* {confidence} {aspect}: {text}")
+
+
+def _complaints_in(reviews, model):
+    """To save time, it reads only the sentences that could pass: short ones with a negative clause."""
+    answers = model.describe_all([review.words for review in reviews])
+    sentences = [
+        (review.rating, one.text)
+        for review, answer in zip(reviews, answers, strict=True)
+        for one in answer.sentences
+        if SHORTEST_QUOTE <= len(one.text) <= LONGEST_QUOTE and one.sentiment < 0
+    ]
+    found = CarefulReader(model, networks()).analyse([text for _, text in sentences])["quotes"][:, 0]
+    return [
+        (stars, model.aspect_names[quote["aspect"]], -quote["sentiment"], text)
+        for (stars, text), quote in zip(sentences, found, strict=True)
+        if quote["sentiment"] < 0 and (stars <= 3 or -quote["sentiment"] >= BEYOND_DOUBT)
+    ]
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (aspects, sentences, languages, quotes)}
+    PARTS = {part.__name__: part for part in (aspects, sentences, languages, quotes, complaints)}
     if set(sys.argv[1:]) - set(PARTS):
         sys.exit(__doc__)
     if present(YELP, OPINIONS, INSTRUMENTS):

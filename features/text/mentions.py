@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from features.text.arrays import Flags, Floats, Indices, Labels
+from features.text.arrays import Flags, Floats, Indices, Labels, Roles
 from features.text.lexicon import CONTRAST, INDIRECT, WISH
 from features.text.reading import Parsed, Reading, roles_in
 from reviewcore.formats.facts import QUOTES, SENTIMENT_SCALE, Records
@@ -21,7 +21,6 @@ def add_aspects(records: Records, parsed: Parsed, reading: Reading) -> None:
         reading.clause_sentiments,
         records["mentions"].shape[1],
     )
-    lengths = text.spans[:, 1] - text.spans[:, 0]
     aspects, confidences = _main_opinions(
         reading.first_clauses,
         reading.aspects,
@@ -29,16 +28,9 @@ def add_aspects(records: Records, parsed: Parsed, reading: Reading) -> None:
         reading.confidences,
         reading.sentence_sentiments,
     )
-    # A quote stands alone: it is short and one-sided, and no wish, condition or comparison.
-    confidences *= (lengths >= SHORTEST_QUOTE) & (lengths <= LONGEST_QUOTE)
-    confidences *= roles_in(parsed.cues.roles, text.first_words) & (CONTRAST | INDIRECT | WISH) == 0
-    picks = _pick(text.first_sentences, aspects, confidences.copy())
-    documents, places = np.nonzero(picks >= 0)
-    picks, quotes = picks[documents, places], records["quotes"]
-    quotes["start"][documents, places] = text.spans[picks, 0]
-    quotes["length"][documents, places] = lengths[picks]
-    quotes["aspect"][documents, places] = aspects[picks]
-    quotes["sentiment"][documents, places] = np.rint(confidences[picks] * SENTIMENT_SCALE)
+    roles = roles_in(parsed.cues.roles, text.first_words)
+    found, quotes = _quotes(text.first_sentences, text.spans, roles, aspects, confidences), records["quotes"]
+    quotes["start"], quotes["length"], quotes["aspect"], quotes["sentiment"] = found
 
 
 @compiled
@@ -72,10 +64,20 @@ def _main_opinions(
 
 
 @compiled
-def _pick(first_sentences: Indices, aspects: Labels, opinions: Floats) -> Indices:
-    """Each document's surest sentences, one for an aspect and a sign; -1 pads. Spoils `opinions`."""
-    picks = np.full((len(first_sentences) - 1, QUOTES), -1, np.int32)
-    for document in range(len(picks)):
+def _quotes(
+    first_sentences: Indices, spans: Indices, roles: Roles, aspects: Labels, opinions: Floats
+) -> Indices:
+    """The start, length, aspect and signed confidence of each document's surest sentences.
+
+    There is one at most for an aspect and a sign. It spoils `opinions`.
+    """
+    found = np.zeros((4, len(first_sentences) - 1, QUOTES), np.int32)
+    starts, lengths, quoted_aspects, confidences = found[0], found[1], found[2], found[3]
+    for at in range(len(opinions)):
+        # A quote stands alone: it is short and one-sided, and no wish, condition or comparison.
+        is_short = SHORTEST_QUOTE <= spans[at, 1] - spans[at, 0] <= LONGEST_QUOTE
+        opinions[at] *= is_short and roles[at] & (CONTRAST | INDIRECT | WISH) == 0
+    for document in range(len(starts)):
         first, end = first_sentences[document], first_sentences[document + 1]
         for place in range(QUOTES):
             pick, best = -1, 0.0
@@ -84,8 +86,14 @@ def _pick(first_sentences: Indices, aspects: Labels, opinions: Floats) -> Indice
                     pick, best = at, abs(opinions[at])
             if pick < 0:
                 break
-            picks[document, place], sign = pick, opinions[pick]
+            opinion = opinions[pick]
+            starts[document, place], lengths[document, place] = (
+                spans[pick, 0],
+                spans[pick, 1] - spans[pick, 0],
+            )
+            quoted_aspects[document, place] = aspects[pick]
+            confidences[document, place] = np.rint(opinion * SENTIMENT_SCALE)
             for at in range(first, end):
-                if aspects[at] == aspects[pick] and opinions[at] * sign > 0:
+                if aspects[at] == aspects[pick] and opinions[at] * opinion > 0:
                     opinions[at] = 0
-    return picks
+    return found

@@ -1,7 +1,7 @@
 """What a reader finds in some documents, clause by clause, and the compiled reader's way of finding it."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from features.text.arrays import Floats, Indices, Labels, Roles
 from features.text.aspects.model import AspectModel
 from features.text.lexicon import CONTRAST, WISH, Cues
-from features.text.sentiment import GAIN, log_odds, totals
-from features.text.tokens import Scan, owners_of
+from features.text.sentiment import GAIN, SHORT
+from features.text.tokens import Scan
 from reviewcore.system.compiled import compiled
 
 FRAGMENT = 4  # words
 # The compiled reader quotes on this much evidence: log-odds of sign and aspect, and the lexicon's own sum.
-QUOTED_LOG_ODDS, QUOTED_MARGIN, QUOTED_VALENCE = 0.9, 1.0, 1.0
+QUOTED_LOG_ODDS, QUOTED_MARGIN, QUOTED_VALENCE = 1.2, 1.0, 1.0
 # Its confidence stays under that at which a quote may go against its review's stars.
 MOST_CONFIDENCE = 0.8
 
@@ -47,15 +47,9 @@ Refinement = Callable[[Parsed, Reading], Reading]
 def read(parsed: Parsed, aspects: AspectModel, document_sentiments: Floats) -> Reading:
     _, text, cues, scores = parsed
     clauses = aspects.classifier.clauses(text, cues)
-    of_sentences = log_odds(scores, text.first_words)
-    valences = totals(cues.valences, clauses.first_words)
-    of_clauses = np.where(
-        stands_alone(clauses.first_words, valences),
-        log_odds(scores, clauses.first_words),
-        of_sentences[owners_of(clauses.first_clauses)],
+    of_sentences, of_clauses, is_clear = _log_odds(
+        scores, cues.valences, clauses.first_words, clauses.first_clauses, clauses.margins
     )
-    is_clear = (np.abs(of_clauses) > QUOTED_LOG_ODDS) & (clauses.margins > QUOTED_MARGIN)
-    is_clear &= np.sign(of_clauses) * valences > QUOTED_VALENCE
     sentiments, chances = np.tanh(GAIN * of_clauses), 1 / (1 + np.exp(-clauses.margins))
     return Reading(
         clauses.first_words,
@@ -69,9 +63,38 @@ def read(parsed: Parsed, aspects: AspectModel, document_sentiments: Floats) -> R
     )
 
 
-def stands_alone(first_words: Indices, valences: Floats) -> NDArray[np.bool_]:
-    """False for a fragment, such as the first of "The food, the service and the prices were great"."""
-    return np.asarray((valences != 0) | (np.diff(first_words) > FRAGMENT))
+@compiled
+def stands_alone(words: Any, valences: Any) -> Any:
+    """False for a fragment, such as the first of "The food, the service and the prices were great".
+
+    It takes a clause's length and summed valence, or arrays of them.
+    """
+    return (valences != 0) | (words > FRAGMENT)
+
+
+@compiled
+def _log_odds(
+    scores: Floats, valences: Floats, first_words: Indices, first_clauses: Indices, margins: Floats
+) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    """`sentiment.log_odds` of the sentences and the clauses in one pass, and which clauses can be quoted."""
+    of_sentences = np.empty(len(first_clauses) - 1, np.float32)
+    of_clauses, sums = np.empty(len(margins), np.float32), np.empty(len(margins), np.float32)
+    is_clear = np.empty(len(margins), np.bool_)
+    for sentence in range(len(of_sentences)):
+        first, end, whole = first_clauses[sentence], first_clauses[sentence + 1], 0.0
+        for clause in range(first, end):
+            total = valence = 0.0
+            for at in range(np.uint32(first_words[clause]), np.uint32(first_words[clause + 1])):
+                total, valence = total + scores[at], valence + valences[at]
+            of_clauses[clause], sums[clause], whole = total, valence, whole + total
+        of_sentences[sentence] = whole / np.sqrt(first_words[end] - first_words[first] + SHORT)
+        for clause in range(first, end):
+            words = first_words[clause + 1] - first_words[clause]
+            is_own = end - first > 1 and stands_alone(words, sums[clause])
+            odds = of_clauses[clause] / np.sqrt(words + SHORT) if is_own else of_sentences[sentence]
+            of_clauses[clause], is_strong = odds, np.sign(odds) * sums[clause] > QUOTED_VALENCE
+            is_clear[clause] = is_strong & (abs(odds) > QUOTED_LOG_ODDS) & (margins[clause] > QUOTED_MARGIN)
+    return of_sentences, of_clauses, is_clear
 
 
 @compiled

@@ -1,6 +1,8 @@
 """Documents as arrays of words and sentences."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +93,11 @@ def scan(documents: Sequence[str]) -> Scan:
 
 def scans(documents: Sequence[str]) -> Iterator[tuple[slice, Scan]]:
     """Scans a piece at a time, so that memory does not grow with the number of documents."""
-    first = size = 0
-    for end, document in enumerate(documents, 1):
-        size += len(document) + 1
-        if size >= CHUNK_CHARACTERS or end == len(documents):
-            yield slice(first, end), scan(documents[first:end])
-            first, size = end, 0
+    first, offsets = 0, list(accumulate(map(len, documents), initial=0))
+    while first < len(documents):
+        end = min(bisect_left(offsets, offsets[first] + CHUNK_CHARACTERS), len(documents))
+        yield slice(first, end), scan(documents[first:end])
+        first = end
 
 
 def words(text: str) -> list[str]:

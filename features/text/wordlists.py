@@ -33,10 +33,11 @@ DOUBTS = "doubt question hesitation hesitate exception"
 # A clause may end before one of these.
 CONJUNCTIONS = "and while though although yet whereas und y et"
 
-# A sentence with one of these is often about another product, or about what might be, and is not quoted.
-INDIRECT = (
-    "if unless other others another previous previously unlike whereas before old replace thought heard"
-)
+# A sentence with one of these is often about another product or what might be, or is two-sided.
+INDIRECT = """
+if unless other others another previous previously unlike whereas before old replace thought heard while
+although though despite except sometimes
+"""
 
 # Function words of other languages, which no English sentence has.
 FOREIGN = """

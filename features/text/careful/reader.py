@@ -31,7 +31,8 @@ MOST_SENTENCES = 40  # of a document; the compiled reader's result stands for th
 SCALE = 5.0  # log-odds at which sentiment is 0.76
 LEAST_PROBABILITY = 0.3  # of a clause's aspect; under it, it has none
 # A quote needs these log-odds of its sign, and this probability of its aspect.
-QUOTED_LOG_ODDS, QUOTED_PROBABILITY = 5.0, 0.7
+# A complaint needs more, since complaints are rarer and a false one does more harm.
+PRAISE_LOG_ODDS, COMPLAINT_LOG_ODDS, QUOTED_PROBABILITY = 5.5, -7.0, 0.7
 ASPECT_POWER = 0.25  # of that probability, in the quote's confidence
 # The compiled reader's stars and verdict count half after this many reviews.
 HALF_TRUST = 1_000
@@ -73,7 +74,9 @@ class CarefulReader:
         whole[sentences] = self._log_odds(parsed, text.first_words, sentences)
         own = whole[sentence_of]
         is_part = np.diff(reading.first_clauses)[sentence_of] > 1
-        is_part &= stands_alone(reading.first_words, totals(parsed.cues.valences, reading.first_words))
+        is_part &= stands_alone(
+            np.diff(reading.first_words), totals(parsed.cues.valences, reading.first_words)
+        )
         parts = clauses[is_part[clauses]]
         own[parts] = self._log_odds(parsed, reading.first_words, parts)
 
@@ -91,8 +94,9 @@ class CarefulReader:
 
         questions = [words.endswith("?") for words in _texts(parsed, text.first_words, sentence_of[clauses])]
         chances = reading.aspect_chances[clauses]
-        is_clear = (np.abs(own[clauses]) >= QUOTED_LOG_ODDS) & (chances >= QUOTED_PROBABILITY)
-        is_clear &= ~np.array(questions, bool)
+        is_clear = (own[clauses] >= PRAISE_LOG_ODDS) | (own[clauses] <= COMPLAINT_LOG_ODDS)
+        is_clear &= own[clauses] * compiled.clause_sentiments[clauses] >= 0  # the readers agree
+        is_clear &= (chances >= QUOTED_PROBABILITY) & ~np.array(questions, bool)
         reading.confidences[clauses] = (
             is_clear * np.abs(reading.clause_sentiments[clauses]) * chances**ASPECT_POWER
         )

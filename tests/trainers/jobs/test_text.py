@@ -41,12 +41,9 @@ def test_early_reviews_get_their_aspects_once(shop, archive, generated, tmp_path
     archive.append([outgoing])
     documents = [event.words for event in generated[:800] if isinstance(event, Review)]
     mentions = trainer.model.analyse(documents)["mentions"].sum()
-    assert (
-        outgoing.users.records()["mentions"].sum()
-        == outgoing.items.records()["mentions"].sum()
-        == mentions
-        > 0
-    )
+    for side in (outgoing.users, outgoing.items):
+        latest = dict(zip(side.ids, side.records()["mentions"].sum(axis=1), strict=True))
+        assert sum(latest.values()) == mentions > 0
 
     trainer.publish(Registry(tmp_path))
     restarted = TextTrainer.resume(archive, Registry(tmp_path), TextSettings())
