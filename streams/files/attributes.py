@@ -1,6 +1,7 @@
 """A catalogue's attributes. Only well-known columns are taken: others, such as a cost, may be private."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 from reviewcore.contract.events import MAX_ATTRIBUTE_VALUES, MAX_ID_CHARS
@@ -24,8 +25,10 @@ USUAL = {
     "tags": Names("tags"),
 }
 # The first amount, with any currency around it. Three digits after the last mark are thousands.
-_AMOUNT = re.compile(r"[^\d<{]{0,8}(\d{1,3}(?:[,. '\u00a0\u202f]\d{3})+|\d{1,12})(?:[.,](\d+))?(?!\d)")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(\.\d+)?")
+_AMOUNT = re.compile(
+    r"(?:[A-Za-z]{1,4}\.? ?)?[^\w\s#<{.,-]? ?(\d{1,3}(?:[,. ']\d{3})+|\d{1,12})(?:[.,](\d+))?(?!\d)"
+)
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,11})(\.\d+(?:[eE][-+]?\d\d?)?)?")
 
 
 def attributes_of(cells: Mapping[str, object]) -> dict[str, object]:
@@ -53,7 +56,8 @@ def _value(name: str, cell: object) -> object:
 
 
 def amount_in(cell: str) -> float | None:
-    if _NUMBER.fullmatch(text := cell.strip()):
+    text = unicodedata.normalize("NFKC", cell[:MAX_ID_CHARS]).strip()
+    if _NUMBER.fullmatch(text):
         return float(text)
     amount = _AMOUNT.match(text)
     return float(f"{re.sub(r'[^0-9]', '', amount[1])}.{amount[2] or 0}") if amount else None

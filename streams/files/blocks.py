@@ -28,7 +28,7 @@ from reviewcore.contract.events import (
     View,
 )
 from streams.files.cells import NOT_A_NUMBER, is_blank, word
-from streams.files.converter import Converter, is_verified
+from streams.files.converter import Converter, is_verified, without_point
 from streams.files.interactions import kind_of
 from streams.files.plan import INTERACTIONS, ONE_KIND, REVIEWS
 from streams.files.users import EMPTY
@@ -92,6 +92,8 @@ class Converted:
             return None
         first, *others = columns
         cells = self._block[first]
+        if first in self._converter.float_ids:
+            cells = list(map(without_point, cells))
         if others and field not in ("user", "time"):  # which see to their own blanks
             self._mark(map(is_blank, cells))
         return cells

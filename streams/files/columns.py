@@ -39,7 +39,7 @@ class Chooser:
 
         choose("item", self._reviewed_item)
         item = next(iter(found["item"] or self._item(CATALOGUE_NAMES["item"], "")), None)
-        choose("text", self._text)
+        choose("text", lambda: self._text() or self._description(item))
         choose("rating", lambda: self._rating(item))
         choose("user", lambda: self._user(item, has_text=bool(found["text"])))
         choose("title", lambda: self._title(item))
@@ -116,6 +116,12 @@ class Chooser:
         fits = self._fitting(REVIEW_NAMES["text"], lambda cell: cell if " " in str(cell) else None)
         return self._best("text", {column: fit for column, fit in fits.items() if not is_tally(column, fit)})
 
+    def _description(self, item: str | None) -> list[str]:
+        """It is the product's, unless it differs between an item's rows."""
+        named = (column for column in self._sample.columns if names.plain_name(column) == "description")
+        has_stars = self._named(REVIEW_NAMES["rating"])
+        return [column for column in named if has_stars and self._sample.varies_within_items(column, item)]
+
     def _title(self, item: str | None) -> list[str]:
         fits = self._named(REVIEW_NAMES["title"])
         is_nested = any(map(names.is_inside_review, self._sample.columns))
@@ -139,7 +145,15 @@ class Chooser:
             for column in self._named(names.THUMBS)
             if self._sample.share(column, lambda cell: ratings.thumb(cell) is not None) >= SURELY
         ]
-        return thumbs[:1] or stars
+        # Thumbs are the poorer rating, so they are not taken beside what may be stars.
+        spare = (
+            c for c in self._sample.columns if c not in self._taken and not names.has_word(c, names.TALLIES)
+        )
+        rivals = [c for c in spare if not (names.is_code(c) or self._is_flag(c)) and self.looks_like_stars(c)]
+        return self._one_of("rating", rivals + thumbs[:1]) if thumbs else stars
+
+    def looks_like_stars(self, column: str) -> bool:
+        return bool(names.words_of(column)) and self._sample.share(column, ratings.is_stars) == 1
 
     def is_average(self, column: str) -> bool:
         return self._sample.share(column, ratings.is_between_halves) > 0

@@ -20,12 +20,24 @@ from streams.files.sample import Sample
 from streams.files.users import Users
 
 _UNIX_COLUMN = re.compile(r"unix|stamp|^(review)?time$|^ts$")
+_WHOLE_FLOAT = re.compile(r"[0-9]+\.0")
 _LATE_NAMES = names.REVIEW_NAMES | {"user": names.USER_IDS, "type": names.Names("type")}
 _BOUGHT = ("verified", "verified buyer", "verified purchase", "verified-purchase", "buyer")
 
 
 def is_verified(cell: object) -> bool:
     return truth(cell) or word(cell) in _BOUGHT
+
+
+def without_point(cell: object) -> object:
+    return cell.removesuffix(".0") if type(cell) is str else cell
+
+
+def _are_floats(ids: list[object]) -> bool:
+    """pandas writes a column of whole numbers as 7001.0 if it has a gap. A lone "1.0" shows nothing."""
+    return all(_WHOLE_FLOAT.fullmatch(str(cell)) for cell in ids) and sum(map(len, set(map(str, ids)))) > len(
+        "10.0"
+    )
 
 
 class Converter:
@@ -39,6 +51,10 @@ class Converter:
         self.seen = set(sample.columns)
         inner = self.seen - sample.outer_columns
         self.is_nested = any(column in inner for columns in self.columns.values() for column in columns)
+        ids = (column for side in ("user", "item") for column in self.columns.get(side, ()))
+        self.float_ids = (
+            [] if plan.is_own else [column for column in ids if _are_floats(sample.values(column))]
+        )
         has_users = self.columns.get("user") and not plan.is_own
         self.users = (
             Users(self.columns["user"]) if has_users or options.columns.get("user") == EACH_ROW else None
@@ -61,6 +77,8 @@ class Converter:
             self._adopt([column for column in cells if column not in self.seen])
         if self.is_nested:
             cells = flattened(cells)
+        for column in self.float_ids:
+            cells = cells | {column: without_point(cells.get(column))}
         for column in self.columns.get("status", ()):
             if reason := self.why_not_shown(column, word(cells.get(column))):
                 raise LeftOut(reason)
@@ -74,6 +92,8 @@ class Converter:
             fields[field] = None if cell in NOT_A_NUMBER and not plan.is_own else cell
         fields |= plan.constants
         if plan.holds == CATALOGUE:
+            if word(fields.get("item")) == "total" and is_blank(fields.get("title")):
+                raise LeftOut("with totals")
             catalogue.tidy_item(fields, ((cells.get(column), marks) for column, marks in self._listings))
             return to_event(fields | {"type": "item"}, self.now)
         kind = fields["type"] = self._kind(fields)

@@ -13,7 +13,7 @@ from streams.files.options import NeedsOptions
 _CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?:\s?[AaPp]\.?[Mm]\b\.?)?")
 _UNIX_TIME = re.compile(r"[0-9]{9,13}(?:\.[0-9]+)?")
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?|\d\.\d{8,}[eE]\+?\d+")
-_GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){2,3}")
+_GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(?:\1\d{3}){1,3}")
 _COMPACT = re.compile(r"(?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])[0-3]\d")
 _EITHER_ORDER = re.compile(r"(?<![\d:./-])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?![\d:])")
 _AMAZON = re.compile(r"\d\d \d\d?, \d{4}")  # month first

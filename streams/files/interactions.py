@@ -1,6 +1,7 @@
 """Each source's own words for what a shopper did."""
 
 import re
+import unicodedata
 
 _WORDS = {
     "view": """view views viewed viewitem viewproduct productview productviewed pageview detailview pv
@@ -19,7 +20,7 @@ def kind_of(cell: object) -> str | None:
     >>> [kind_of(word) for word in ("Add to Cart", "transaction", "remove_from_cart")]
     ['cart', 'purchase', None]
     """
-    return _KINDS.get(re.sub(r"[\W_]", "", str(cell)[:50].lower()))
+    return _KINDS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", str(cell)[:50]).lower()))
 
 
 def is_behaviour(cell: object) -> bool:

@@ -19,13 +19,13 @@ _PREFIXES = "review reviews comment my is data node fields attributes properties
 _SUFFIXES = "value label raw ind flag gmt utc local iso ms token seq float int str string"
 # Spellings that mean something else after any other word, as in "department name".
 _ONLY_ALONE = (
-    "id name at author handle type class state status published approved hidden deleted event action"
+    "id name at author handle type class state status published approved hidden deleted event action app rate"
 )
 
 _PEOPLE = "user reviewer author customer buyer member profile account"
 _THINGS = "product item book movie app game hotel business place"
 _OTHERS = "reply replies replied response responded answer owner seller merchant developer admin moderator"
-_TALLIES = "average avg mean total count num number min max weighted helpful helpfulness vote votes"
+TALLIES = "average avg mean total count num number min max weighted helpful helpfulness vote votes"
 _NOT_TIMES = "birth birthday dob release released publication joined since expiry scraped crawled version"
 
 
@@ -52,12 +52,13 @@ _ITEM_IDS = """itemid item parentasin asin productid businessid movieid restaura
     isbn13 gameid recipeid placeid locationid offeringid courseid animeid songid trackid beerid wineid
     clothingid"""
 _ITEM_NAMES = """productname itemname producttitle booktitle movietitle hotelname restaurantname businessname
-    placename appname gamename drugname"""
+    placename appname gamename drugname restaurant hotel book game app producturl"""
 _NOT_THIS_ITEM = f"{_OTHERS} {_PEOPLE} parent related similar"
 
 USER_IDS = Names(
     """userid user reviewerid customerid authorid memberid clientid buyerid shopperid accountid reviewuserid
-    uid customernumber reviewerexternalid steamid profileid visitorid userpseudoid cookieid sessionid""",
+    uid customernumber customerreference reviewerexternalid steamid profileid visitorid userpseudoid
+    cookieid sessionid""",
     _PEOPLE,
     f"{_OTHERS} parent store shop",
 )
@@ -76,9 +77,9 @@ REVIEW_NAMES = {
     "item": Names(f"{_ITEM_IDS} {_ITEM_NAMES}", unless=_NOT_THIS_ITEM),
     "rating": Names(
         """rating overall stars starrating score reviewrating reviewscore reviewstars overallrating userrating
-        ratings star ratingvalue numberofstars polarity""",
+        ratings star ratingvalue ratingoverall numberofstars rate polarity""",
         "rating ratings user reviewer customer",
-        f"{_OTHERS} {_TALLIES} sentiment spam content age",
+        f"{_OTHERS} {TALLIES} sentiment spam content age",
     ),
     "title": Names(
         "reviewtitle reviewsummary reviewheadline title summary headline subject heading",
@@ -88,7 +89,7 @@ REVIEW_NAMES = {
         """text reviewtext reviewbody body review reviewcontent content comment comments reviewcomment
         feedback message sentence reviews reviewdescription productreview detail""",
         "user customer full",
-        f"{_OTHERS} {_THINGS} {_TALLIES} rating date alt positive negative",
+        f"{_OTHERS} {_THINGS} {TALLIES} rating date alt positive negative since source",
     ),
     "time": Names(
         """time unixreviewtime timestamp unixtime unixtimestamp datetime reviewdate date reviewtime reviewedat
@@ -100,14 +101,14 @@ REVIEW_NAMES = {
     ),
     "verified": Names(
         """verifiedpurchase verifiedbuyer verifiedpurchaser verified verifiedowner didpurchase steampurchase
-        reviewertype""",
+        buyerverified reviewertype""",
         unless="email profile account",
     ),
     "event": Names("event eventtype eventname action behavior behaviortype behaviour interactiontype type"),
 }
 THUMBS = Names(
     "recommended recommend dorecommend wouldrecommend recommendation votedup liked thumbs thumbsup sentiment",
-    unless=_TALLIES,
+    unless=TALLIES,
 )
 CATALOGUE_NAMES = {
     "item": Names(f"{_ITEM_IDS} id variantsku {_ITEM_NAMES}", unless=_NOT_THIS_ITEM),

@@ -6,9 +6,9 @@ from typing import get_args
 
 from reviewcore.contract.events import Directive, Event
 from reviewcore.errors import BadInput
-from streams.files import attributes, dates, layouts, names, ratings
+from streams.files import attributes, dates, layouts, names
 from streams.files.cells import Cells, first_filled, word
-from streams.files.columns import MOSTLY, SURELY, Chooser
+from streams.files.columns import MOSTLY, Chooser
 from streams.files.interactions import is_behaviour
 from streams.files.layouts import Layout
 from streams.files.options import ALL, EACH_ROW, OFF, NeedsOptions, ReadOptions
@@ -196,14 +196,12 @@ def _require(plan: Plan, sample: Sample, unclear: Columns, options: ReadOptions,
 
 def _refusal(missing: list[str], sample: Sample, columns: Columns, chosen: str, stem: str) -> NeedsOptions:
     spare = [column for column in sample.columns if not any(column in each for each in columns.values())]
+    # An item's id is on every row, and on more than one.
     ids = [
-        c for c in spare if names.words_of(c)[1:][-1:] == ("id",) and not names.has_word(c, _OPINION_WORDS)
+        c for c in spare if names.words_of(c)[-1:] == ("id",) and len(sample.values(c)) == len(sample.rows)
     ]
-    stars = [
-        column
-        for column in spare
-        if names.words_of(column) and sample.share(column, ratings.is_stars) >= SURELY
-    ]
+    ids = [column for column in ids if 0 < sample.repeats(column) < len(sample.rows) - 1]
+    stars = list(filter(Chooser(sample, ()).looks_like_stars, spare))
     guesses = {
         "user": f"{ALL}me" if sample.with_word("my") else EACH_ROW,
         "item": next(iter(ids), ALL + (re.sub(r"[^\w-]+", "-", stem).strip("-") or "item")),

@@ -11,7 +11,7 @@ _PLACEHOLDERS = """anonymous|anonymous user|anonymous customer|anonym|anonyme|an
 |[deleted]|deleted user|Amazon Customer|Kindle Customer|Amazon Kunde|Cliente Amazon|Client d'Amazon
 |A Google user|Google user|A TripAdvisor Member|verified buyer|verified customer|verified purchaser"""
 # These may be real ids, so they are placeholders only among names, or where another column can stand in.
-_DOUBTFUL = {*BLANKS - {"nan", "nat"}, "0", "-1", "anon", "customer", "a customer", "user", "buyer"}
+_DOUBTFUL = {*BLANKS - {"nan", "nat"}, "0", "0.0", "-1", "anon", "customer", "a customer", "user", "buyer"}
 _MOST_COUNTED = 500_000
 
 

@@ -95,6 +95,8 @@ def test_where_it_is_unclear_the_candidates_are_named(load):
     assert load(content, holds="catalogue")[0][0].title == "Mug"
     with pytest.raises(BadInput, match="rating may be in any of 'food_rating', 'service_score'"):
         load("user,item,food_rating,service_score\nu,i,4,2\n")
+    with pytest.raises(BadInput, match="rating may be in any of 'Note', 'recommended'"):
+        load("user,item,Note,recommended\nu,i,4,yes\n")
     with pytest.raises(BadInput, match="time may be in any of 'from', 'until'"):
         load("user,item,rating,from,until\nu,i,4,2024-03-01,2024-03-09\n")
     with pytest.raises(BadInput, match="recognised as rating"):
@@ -145,6 +147,12 @@ def test_nan_is_an_empty_cell(export, load):
     assert column(export("pandas_nan.jsonl")[0], "text") == ["", "Fine."]
     assert load("user,item,rating,text,date\nu,i,4,NaN,NaT\n")[0][0].text == ""
     assert load('[{"user": 7.0, "item": "i", "rating": 4, "time": NaN}]')[0][0].user == "7"
+
+
+def test_ids_that_pandas_made_floats_are_whole_again(load):
+    rows = "".join(f"{n}.0,7001.0,5\n" for n in range(1200))
+    events, _ = load("user_id,product_id,rating\n" + rows)
+    assert [(event.user, event.item) for event in events] == [(str(n), "7001") for n in range(1200)]
 
 
 def test_dates_are_found_by_their_values(export, load):
@@ -322,6 +330,9 @@ def test_a_catalogues_attributes_and_parents(export, load):
         ("$5.50 - $9", 5.5),
         ("₹1,099", 1099),
         (".a-box{margin:0}", None),
+        ("#DIV/0!", None),
+        ("1.2995E+03", 1299.5),
+        ("Rs. 450", 450),
     ],
 )
 def test_prices(load, cell, price):
