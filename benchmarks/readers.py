@@ -124,9 +124,7 @@ def quotes():
     signs = np.array([" ".join(sorted({sign for _, sign in row["opinions"]})) for row in opinions()])
     untaught, taught = models_of(YELP)
     print(f"Quotes among {len(texts):,} restaurant sentences, having learned from Yelp")
-    print(
-        "Strictly, one is right only if all its labels have its sign. Else, mixed and neutral ones are left out."
-    )
+    print("Strictly, one is right only if all its labels have its sign. Else mixed and neutral are left out.")
     print(
         f"  {'':22}{'praise':>30}{'complaints':>30}\n  {'':22}"
         + f"{'right':>10}{'strictly':>10}{'quoted':>10}" * 2

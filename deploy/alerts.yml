@@ -152,6 +152,14 @@ groups:
           summary: The last training of {{ $labels.model }} failed
           runbook: docs/delivery.md#alerts
 
+      - alert: ReviewstreamCarefulReaderFailing
+        expr: max by (job) (reviewstream_careful_reader_failing) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The careful reader cannot load its models, so only the compiled reader works
+          runbook: docs/delivery.md#alerts
+
       - alert: ReviewstreamRisingComplaints
         expr: max by (job) (reviewstream_issues) > 0
         for: 5m

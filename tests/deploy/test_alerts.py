@@ -96,6 +96,7 @@ FIRING = {
     "an old model": ({AGE: 4 * DAY}, "StaleModel warning ranm"),
     "rising complaints": ({"issues{}": 2}, "RisingComplaints warning"),
     "an unreadable archive": ({"insights_up{}": 0}, "InsightsDown warning"),
+    "no careful reader": ({"careful_reader_failing{}": 1}, "CarefulReaderFailing warning"),
     "a failed training": ({FAILED: 1}, "TrainingFailed warning ranm"),
 }
 QUIET = {
