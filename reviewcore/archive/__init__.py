@@ -120,7 +120,7 @@ class Archive:
     def copy_to(self, data_dir: Path) -> None:
         """Makes a consistent copy, even while the writer works."""
         copy = Archive(data_dir)
-        copy.folder.mkdir(parents=True)
+        copy.folder.mkdir(parents=True, exist_ok=True)
         # In this order each part is at least as new as what relies on it.
         copy.purged.set(self.purged.get())
         copy.announced.set(self.announced.get())

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from reviewcore.errors import BadInput
 from reviewcore.settings.learning import LearningSettings
+from reviewcore.settings.outcomes import OutcomeSettings
 from reviewcore.settings.pipeline import PipelineSettings
 from reviewcore.settings.server import ServerSettings
 from reviewcore.settings.text import TextSettings
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     )
     pipeline: PipelineSettings = PipelineSettings()
     server: ServerSettings = ServerSettings()
+    outcomes: OutcomeSettings = OutcomeSettings()
     learning: LearningSettings = LearningSettings()
     text: TextSettings = TextSettings()
     towers: TowerSettings = TowerSettings()

@@ -38,6 +38,12 @@ class Roles:
                 role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded)
             )
         self.supervisor.wait_for(loaded.is_set)
+        if role == "writer":
+            from streams.outcomes import keep_counting
+
+            self.supervisor.keep_running(
+                "outcomes", partial(keep_counting, self.settings, self.store, self.supervisor.stop)
+            )
         gc.freeze()  # or each full collection would pause the workers to walk through the libraries
         return heartbeat
 

@@ -12,6 +12,7 @@ import msgspec
 
 from features.feast.history import History
 from reviewcore.archive import Archive
+from reviewcore.archive.served import ServedLists
 from reviewcore.errors import BadInput, Unavailable, check_format
 from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log, source_of
@@ -23,6 +24,7 @@ from reviewcore.system.files import written_whole
 from streams.admin.checks import backends, existing_archive, learner_runs, service_runs
 from streams.admin.later_erasures import LaterErasures
 from streams.admin.rebuild import clear, read_through, refill, without_learner
+from streams.outcomes import erase_unfollowed
 
 FORMAT = 1
 MANIFEST = "backup.json"
@@ -47,10 +49,12 @@ def backup(settings: Settings, target: Path) -> Checkpoint:
         # The outbox is read first: what leaves it from now on is in the archive by the time that is copied.
         entries = _outbox(store)
     target.mkdir(mode=0o700, parents=True, exist_ok=True)
+    ServedLists(settings.data_dir).copy_to(target)
     archive.copy_to(target)
     copy = Archive(target, aspects=settings.text.aspects)
     copy.append(entries)
     copy.purge()
+    erase_unfollowed(target)
     _copy_models(settings.data_dir, target)
     with written_whole(target / MANIFEST) as draft:
         manifest = {"format": FORMAT, "created": time.time(), "data_dir": str(settings.data_dir.resolve())}
@@ -83,8 +87,10 @@ def restore(
             # The copy has the erasures before anything that tells of them is dropped.
             staging = settings.data_dir / ".restoring"
             shutil.rmtree(staging, ignore_errors=True)
+            ServedLists(source).copy_to(staging)
             Archive(source).copy_to(staging)
             erased = erasures.add_to(Archive(staging, aspects=settings.text.aspects))
+            erase_unfollowed(staging)
             clear(settings, store)
             History(settings.data_dir).clear()
             _copy_models(source, settings.data_dir)

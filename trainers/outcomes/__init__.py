@@ -1,0 +1,1 @@
+"""What served lists earn: crediting events to them, adding that up, and judging experiments."""
