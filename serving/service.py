@@ -47,7 +47,7 @@ class Service:
         self.started = time.time()
         self.gate = Gate(settings)
         self.archive = Archive(settings.data_dir)
-        self.recommender = Recommender(store, settings)
+        self.recommender = Recommender(store, settings, lambda: self.text.get().aspect_names)
         self.text = LatestTextModel(Registry(settings.data_dir), settings.text)
         self.analysis = Analysis(self.text, settings.text)
         self._profiles = ProfileReader(settings)

@@ -24,6 +24,7 @@ class Listed(Struct):
     score: float
     expected: float
     source: str
+    available: bool = True
 
 
 class Page(Struct):

@@ -51,6 +51,15 @@ def _list_options(question: Question) -> Question:
         click.option("--exclude", multiple=True, metavar="ITEM", help="Leave this item out. May repeat."),
         click.option("--min-stars", type=float, help="Least expected stars."),
         click.option("--include-unavailable", is_flag=True, help="List unavailable items too."),
+        click.option("--where", multiple=True, metavar="CONDITION", help="Such as 'price<=50'. May repeat."),
+        click.option("--most-per", multiple=True, metavar="NAME:COUNT", help="Such as brand:2. May repeat."),
+        click.option(
+            "--variants",
+            type=click.Choice(["one", "all"]),
+            default="one",
+            show_default=True,
+            help="How many items of a family to show.",
+        ),
         click.option("--cursor", help="Gives the page after the one that held this cursor."),
     ]
     for option in reversed(options):

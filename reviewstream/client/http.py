@@ -1,7 +1,7 @@
 """The client of the HTTP API."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import msgspec
 import tenacity
@@ -74,10 +74,15 @@ class Client(InsightCalls):
         exclude: Iterable[str] = (),
         min_stars: float | None = None,
         include_unavailable: bool = False,
+        where: Iterable[str] = (),
+        most_per: Iterable[str] = (),
+        variants: Literal["one", "all"] = "one",
         cursor: str | None = None,
     ) -> Page:
         """What the user, or a visitor who viewed some items, is likely to take next and like."""
-        query = _listing(n, categories, exclude, min_stars, include_unavailable, cursor)
+        query = _listing(
+            n, categories, exclude, min_stars, include_unavailable, where, most_per, variants, cursor
+        )
         return self._call("GET", "/v1/recommend", Page, query | {"user": user, "viewed": _ids(viewed)})
 
     def similar(
@@ -89,9 +94,14 @@ class Client(InsightCalls):
         exclude: Iterable[str] = (),
         min_stars: float | None = None,
         include_unavailable: bool = False,
+        where: Iterable[str] = (),
+        most_per: Iterable[str] = (),
+        variants: Literal["one", "all"] = "one",
         cursor: str | None = None,
     ) -> Page:
-        query = _listing(n, categories, exclude, min_stars, include_unavailable, cursor)
+        query = _listing(
+            n, categories, exclude, min_stars, include_unavailable, where, most_per, variants, cursor
+        )
         return self._call("GET", "/v1/similar", Page, query | {"item": item})
 
     def rank(self, user: str | None, items: Iterable[str], *, viewed: Iterable[str] = ()) -> Page:
@@ -176,6 +186,9 @@ def _listing(
     exclude: Iterable[str],
     min_stars: float | None,
     include_unavailable: bool,
+    where: Iterable[str],
+    most_per: Iterable[str],
+    variants: str,
     cursor: str | None,
 ) -> dict[str, Any]:
     return {
@@ -184,5 +197,8 @@ def _listing(
         "exclude": _ids(exclude),
         "min_stars": min_stars,
         "include_unavailable": include_unavailable or None,
+        "where": _ids(where),
+        "most_per": _ids(most_per),
+        "variants": None if variants == "one" else variants,
         "cursor": cursor,
     }

@@ -1,9 +1,10 @@
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from reviewcore.contract.answers import Page
+from reviewcore.contract.conditions import MAX_CAPS, MAX_CONDITIONS, check_aspects, parse_caps, parse_where
 from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
@@ -19,10 +20,34 @@ class ListQuery(Struct, kw_only=True):
     exclude: Annotated[list[Id], Meta(max_length=MAX_EXCLUDED, description="Items to leave out.")] = []
     min_stars: Annotated[float, Meta(ge=0, le=5, description="Least expected stars.")] | None = None
     include_unavailable: Annotated[bool, Meta(description="List unavailable items too.")] = False
+    where: Annotated[
+        list[str],
+        Meta(
+            max_length=MAX_CONDITIONS,
+            description="Conditions that all hold, such as price<=50 or brand!=Acme.",
+        ),
+    ] = []
+    most_per: Annotated[
+        list[str], Meta(max_length=MAX_CAPS, description="Caps on a page, such as brand:2.")
+    ] = []
+    variants: Annotated[
+        Literal["one", "all"], Meta(description="How many items of a family a list may show.")
+    ] = "one"
     cursor: Annotated[str, Meta(description="From the last page, to get the next.")] | None = None
 
-    def filters(self) -> Filters:
-        return Filters(tuple(self.category), tuple(self.exclude), self.min_stars, self.include_unavailable)
+    def filters(self, service: Service) -> Filters:
+        where = parse_where(self.where) if self.where else ()
+        if where:
+            check_aspects(where, service.text.get().aspect_names)
+        return Filters(
+            tuple(self.category),
+            tuple(self.exclude),
+            self.min_stars,
+            self.include_unavailable,
+            where,
+            parse_caps(self.most_per) if self.most_per else (),
+            self.variants == "all",
+        )
 
 
 class RecommendQuery(ListQuery):
@@ -48,9 +73,12 @@ async def recommend(service: Service, query: RecommendQuery) -> Page:
     anonymous visitor may pass the items that they viewed.
     """
     if not (query.viewed or query.cursor):
-        return await service.first_pages.submit((query.user, query.n, query.filters()))
+        return await service.first_pages.submit((query.user, query.n, query.filters(service)))
     ask = partial(
-        service.recommender.recommend, viewed=query.viewed, filters=query.filters(), cursor=query.cursor
+        service.recommender.recommend,
+        viewed=query.viewed,
+        filters=query.filters(service),
+        cursor=query.cursor,
     )
     return await service.on_store.here(ask, query.user, query.n)
 
@@ -58,7 +86,7 @@ async def recommend(service: Service, query: RecommendQuery) -> Page:
 @endpoint("GET", "/v1/similar", Level.READ)
 async def similar(service: Service, query: SimilarQuery) -> Page:
     """List items like this one, by their reviewers and their reviews' text"""
-    ask = partial(service.recommender.similar, filters=query.filters(), cursor=query.cursor)
+    ask = partial(service.recommender.similar, filters=query.filters(service), cursor=query.cursor)
     return await service.on_store.here(ask, query.item, query.n)
 
 

@@ -2,15 +2,23 @@
 
 from typing import Annotated
 
+import numpy as np
+
+from reviewcore.contract.conditions import CATEGORY
 from reviewcore.errors import BadInput
 from reviewcore.formats.records import Int64, Record, Vector
+from reviewcore.state.table import Keys
 from reviewcore.system.compiled import inner
-from trainers.pipeline.component import Filter, getter
+from trainers.filters.indexed import IndexedFilter
+from trainers.index.bitmaps import Bitmap, Flags
+from trainers.index.codes import text_code
+from trainers.pipeline.component import getter, part_in
 from trainers.pipeline.pool import Candidate
 from trainers.pipeline.request import MAX_CATEGORIES, Request
 from trainers.pipeline.rows import UserRow
 from trainers.pipeline.shop import Shop, Work
-from trainers.profiles.catalogue import category_code, is_in, listing_of
+from trainers.profiles.catalogue import Carded, category_code, is_in, listing_of
+from trainers.retrievers.shelves import Shelves
 
 
 class AskedCategories(Record):
@@ -21,7 +29,7 @@ class AskedCategories(Record):
 asked_categories = getter(Work, AskedCategories)
 
 
-class InCategories(Filter):
+class InCategories(IndexedFilter):
     name = "categories"
     parts = {Work: AskedCategories}
 
@@ -32,6 +40,16 @@ class InCategories(Filter):
         self.work["count"] = len(names)
         if names:
             self.work["codes"][: len(names)] = [category_code(name) for name in names]
+
+    def passes(self, request: Request, slots: Keys) -> Flags:
+        codes = part_in(self.state.items.rows, Carded)["listing"]["categories"][slots]
+        asked = self.work["codes"][: self.work["count"]]
+        return np.isin(codes, asked).sum(axis=1) >= min(len(asked), 1)  # type: ignore[no-any-return]
+
+    def narrow(self, request: Request, allowed: Bitmap) -> None:
+        if codes := [text_code(name) for name in request.filters.categories]:
+            shelves = self.pipeline.only(Shelves)
+            allowed &= np.bitwise_or.reduce([shelves.having(CATEGORY, code, code) for code in codes])
 
     @staticmethod
     @inner

@@ -1,13 +1,16 @@
 """Keeps out what cannot be had."""
 
 from reviewcore.formats.records import Bool, Record
+from reviewcore.state.table import Keys
 from reviewcore.system.compiled import inner
-from trainers.pipeline.component import Filter, getter
+from trainers.filters.indexed import IndexedFilter
+from trainers.index.bitmaps import Flags
+from trainers.pipeline.component import getter, part_in
 from trainers.pipeline.pool import Candidate
 from trainers.pipeline.request import Request
 from trainers.pipeline.rows import UserRow, is_known
 from trainers.pipeline.shop import Shop, Work
-from trainers.profiles.catalogue import listing_of
+from trainers.profiles.catalogue import Carded, listing_of
 
 
 class AskedStock(Record):
@@ -17,12 +20,16 @@ class AskedStock(Record):
 _asked = getter(Work, AskedStock)
 
 
-class InStock(Filter):
+class InStock(IndexedFilter):
     name = "stock"
     parts = {Work: AskedStock}
 
     def configure(self, request: Request) -> None:
         self.work["include_unavailable"] = request.filters.include_unavailable
+
+    def passes(self, request: Request, slots: Keys) -> Flags:
+        unavailable: Flags = part_in(self.state.items.rows, Carded)["listing"]["unavailable"][slots]
+        return ~unavailable | request.filters.include_unavailable
 
     @staticmethod
     @inner

@@ -1,10 +1,12 @@
 """The recommender's components. Each hook runs in this order, so a component follows those that it reads."""
 
+from trainers.filters.caps import Caps
 from trainers.filters.categories import InCategories
 from trainers.filters.excluded import NotExcluded
 from trainers.filters.min_stars import MinStars
 from trainers.filters.stock import InStock
 from trainers.filters.unseen import Unseen
+from trainers.filters.where import MeetsConditions
 from trainers.pipeline.component import Component
 from trainers.profiles.catalogue import Catalogue
 from trainers.profiles.feast_sums import FeastSums
@@ -33,15 +35,17 @@ COMPONENTS: list[type[Component]] = [
     Cooccurrence,
     Content,
     Trending,
-    Shelves,
     History,
     Catalogue,
+    Shelves,  # the last resort of a list. It learns what the catalogue has just changed
     # Filters
     InStock,
     InCategories,
+    MeetsConditions,
     NotExcluded,
     Unseen,
     MinStars,
+    Caps,
     # Features, the ranker and re-rankers
     PopularityFeatures,
     LinkFeatures,

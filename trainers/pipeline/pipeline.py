@@ -11,6 +11,7 @@ from reviewcore.formats.records import Records
 from reviewcore.settings import describe_problems
 from reviewcore.state.state import State
 from reviewcore.state.table import Keys
+from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Component, Filter, Ranker, RatingModel, Reranker, Retriever
 from trainers.pipeline.components import COMPONENTS
 from trainers.pipeline.pool import take_best
@@ -53,6 +54,7 @@ class Pipeline:
         self._own_tables = [state.tables[name] for name in OWN_TABLE_NAMES]
         self.components = [component(self) for component in COMPONENTS]
         self._retrievers, self._filters = self.all(Retriever), self.all(Filter)
+        self._screens = [f for f in self.all(IndexedFilter) if type(f).screen is not IndexedFilter.screen]
         self._rerankers = self.all(Reranker)
         self.ranker, self.rating_model = self.only(Ranker), self.only(RatingModel)
         self._sources = [*(retriever.name for retriever in self._retrievers), "given"]
@@ -114,6 +116,8 @@ class Pipeline:
                 score_similarity(self.memory)
             else:
                 self.ranker.score(is_first=given is NO_KEYS)
+            for stage in self._screens:
+                stage.screen(request)
             yield from self._best_first(request.n + _SPARE)
 
     def _rounds(self, request: Request) -> Iterator[tuple[int, Keys]]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from reviewcore.contract.conditions import Cap, Where
 from reviewcore.state.table import Keys
 
 NO_KEYS: Keys = np.zeros(0, np.int64)
@@ -23,6 +24,9 @@ class Filters:
     exclude: tuple[str, ...] = ()
     min_stars: float | None = None  # the least `expected`
     include_unavailable: bool = False
+    where: Where = ()
+    most_per: tuple[Cap, ...] = ()
+    all_variants: bool = False  # otherwise a list shows one item of a family
 
 
 NO_FILTERS = Filters()

@@ -7,18 +7,20 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from reviewcore.contract.conditions import CATEGORY, PARENT, normalised
 from reviewcore.contract.events import MAX_ATTRIBUTES, MAX_CATEGORIES, Attribute, Item
 from reviewcore.formats.facts import Kind, id_key
-from reviewcore.formats.records import Bool, Record, Records, UInt32, Vector
+from reviewcore.formats.records import Bool, Int64, Record, Records, UInt32, Vector
 from reviewcore.state.keys import card_cell
 from reviewcore.state.state import State
 from reviewcore.system.compiled import inner
+from trainers.index.codes import codes_of
+from trainers.index.postings import IndexWriter
 from trainers.pipeline.component import Batch, Component, getter, part_in
-from trainers.pipeline.rows import Action, ItemRow, Step
+from trainers.pipeline.rows import Action, ItemRow, ModelRow, Step
 from trainers.pipeline.shop import Shop, Update
 
-# Two codes that no category has: every item, and every item that anyone has reviewed or bought.
-WHOLE_SHOP, EVER_CHOSEN = 0, 1
+WHOLE_SHOP = 0  # a code that no category has
 _FIELDS = ("title", "categories", "available", "parent")
 MOST_STORED_ATTRIBUTES = 2 * MAX_ATTRIBUTES  # of one item, removed ones included
 
@@ -43,22 +45,52 @@ class Listing(Record):
     categories: Annotated[Vector[UInt32], MAX_CATEGORIES]  # their codes; 0 pads
 
 
+class Carded(Record):
+    listing: Listing
+    position: Int64  # among the items, as they became known, from 1; 0 for an item without a card
+
+
+class CatalogueCounts(Record):
+    items: Int64  # that have a card
+    edits: Int64  # of what the index holds
+
+
 class NewListing(Record):
     listing: Listing
     reworded: Bool
 
 
-listing_of = getter(ItemRow, Listing)
+_carded = getter(ItemRow, Carded)
 new_listing_of = getter(Step, NewListing)
 _decode_card = msgspec.msgpack.Decoder(Card).decode
 
 
 def category_code(name: str) -> int:
-    return id_key(name.strip().casefold()) & 0xFFFFFFFF | (EVER_CHOSEN + 1)
+    return id_key(normalised(name)) & 0xFFFFFFFF or WHOLE_SHOP + 1
 
 
 def cards_of(state: State, items: Collection[int]) -> list[Card | None]:
     return [_decode_card(card) if card else None for card in state.read([card_cell(item) for item in items])]
+
+
+def terms_of(card: Card) -> dict[str, set[int]]:
+    """The codes under which the index lists the item, by name."""
+    terms: dict[str, set[int]] = {}
+    for name, value in (*card.attributes.items(), (CATEGORY, card.categories), (PARENT, card.parent or None)):
+        if value is not None:
+            terms.setdefault(normalised(name), set()).update(codes_of(value))
+    return terms
+
+
+@inner
+def listing_of(item: ItemRow) -> Listing:
+    return _carded(item).listing
+
+
+@inner
+def number_of(item: ItemRow) -> int:
+    """Its bit in a bitmap, or -1."""
+    return _carded(item).position - 1
 
 
 @inner
@@ -71,7 +103,8 @@ def is_in(listing: Listing, category: int) -> bool:
 
 class Catalogue(Component):
     name = "cards"
-    parts = {ItemRow: Listing, Step: NewListing}
+    version = 2
+    parts = {ItemRow: Carded, ModelRow: CatalogueCounts, Step: NewListing}
 
     def before_batch(self, batch: Batch) -> None:
         """Gives catalogue entries their actions, and each new item a card."""
@@ -79,18 +112,30 @@ class Catalogue(Component):
         is_new = np.isin(steps["action"], (Action.ADD, Action.SEE))
         is_new &= self.state.items.rows["interactions"][steps["item"]] == 0
         chosen = np.flatnonzero((facts["kind"] == Kind.ITEM) | is_new)
-        keys, times = facts["item"][chosen].tolist(), facts["time"][chosen].tolist()
-        cards = dict(zip(keys, cards_of(self.state, keys), strict=True))
-        for n, key, time in zip(chosen.tolist(), keys, times, strict=True):
+        if not len(chosen):
+            return
+        keys, times, slots = facts["item"][chosen].tolist(), facts["time"][chosen], steps["item"][chosen]
+        cards, index = dict(zip(keys, cards_of(self.state, keys), strict=True)), IndexWriter()
+        positions = part_in(self.state.items.rows, Carded)["position"]
+        (counts,) = part_in(self.state.model, CatalogueCounts)
+        items, edits = counts.item()
+        for n, key, time, slot in zip(chosen.tolist(), keys, times.tolist(), slots.tolist(), strict=True):
             event, old = events[n], cards[key]
-            card = old or Card(getattr(event, "item", ""))
+            card = before = old or Card(getattr(event, "item", ""))
+            if old is None:
+                items = positions[slot] = items + 1
             if isinstance(event, Item):
                 card = _merged(card, event, time)
                 if card != old:
                     _describe(steps[n], card, old)
+                if _indexed(card) != _indexed(before):
+                    index.change(positions.item(slot) - 1, terms_of(before), terms_of(card))
+                    edits += 1
             if card != old:
                 cards[key] = card
                 self.state.uncommitted[card_cell(key)] = msgspec.msgpack.encode(card)
+        counts["items"], counts["edits"] = items, edits
+        index.write(self.state)
 
     @staticmethod
     @inner
@@ -100,6 +145,11 @@ class Catalogue(Component):
             listing.unavailable = new.unavailable
             for c in range(MAX_CATEGORIES):
                 listing.categories[c] = new.categories[c]
+
+
+def _indexed(card: Card) -> bytes:
+    """As bytes, since Python takes True for 1."""
+    return msgspec.msgpack.encode((card.categories, card.parent, card.attributes))
 
 
 def _merged(card: Card, event: Item, time: float) -> Card:

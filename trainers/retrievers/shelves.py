@@ -1,171 +1,191 @@
-"""Every item of the shop and of each category, for lists that the filters leave short."""
+"""Searches the whole catalogue, for lists that the filters leave short."""
 
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reviewcore.contract.events import MAX_CATEGORIES
-from reviewcore.formats.records import Bool, Int32, Record, Vector
+from reviewcore.contract.conditions import Where, normalised
+from reviewcore.formats.facts import SENTIMENT_SCALE, ProfileSums
+from reviewcore.formats.records import Bool, Record
 from reviewcore.state.state import Rows
 from reviewcore.state.table import MISSING, Keys, change, find, has, slot_of
 from reviewcore.system.compiled import compiled, inner
-from trainers.pipeline.component import Retriever, getter
+from trainers.filters.indexed import IndexedFilter
+from trainers.index.bitmaps import ALL_SET, WORD_ITEMS, Bitmap, Flags, are_set, clear_bits
+from trainers.index.codes import code_range, number_range
+from trainers.index.pages import ItemPage, page_key, search, summarise
+from trainers.index.reader import IndexReader
+from trainers.pipeline.component import OwnTable, Retriever, getter, part_in, table_getter
 from trainers.pipeline.pool import MOST_CANDIDATES
-from trainers.pipeline.request import Request
-from trainers.pipeline.rows import Action, ItemRow
-from trainers.pipeline.shop import Shop, Update, Work
-from trainers.pipeline.top_lists import LIST_LENGTH, ListRow, family_of, list_key
-from trainers.profiles.catalogue import (
-    EVER_CHOSEN,
-    WHOLE_SHOP,
-    category_code,
-    is_in,
-    listing_of,
-    new_listing_of,
-)
+from trainers.pipeline.request import NO_KEYS, Request
+from trainers.pipeline.rows import ItemRow, is_known
+from trainers.pipeline.shop import Shop, Update
+from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key
+from trainers.profiles.catalogue import Carded, CatalogueCounts, number_of
 
-# How many items of the shelves a list may look at.
+if TYPE_CHECKING:
+    from trainers.pipeline.pipeline import Pipeline
+
+# How many items a list may look at that the index cannot tell will be dropped.
 CANDIDATE_BUDGET = 4096
+_LEAST_OFFERED = 48  # at a time, beside two for each place on the page
 _FAMILY = family_of("shelves")
 
 
 class Shelved(Record):
-    in_shop: Bool
     in_chosen: Bool
-    positions: Annotated[Vector[Int32], MAX_CATEGORIES]  # on the shelf of each of its categories
-
-
-class NewPositions(Record):
-    positions: Annotated[Vector[Int32], MAX_CATEGORIES]
 
 
 _shelved = getter(ItemRow, Shelved)
-_new = getter(Work, NewPositions)
+_pages = table_getter(ItemPage)
 
 
 @inner
-def _page_key(shelf: int, position: int) -> int:
-    """A shelf is a run of pages. The first page's length is the whole shelf's."""
-    return list_key(_FAMILY, shelf, position // LIST_LENGTH)
+def _chosen_key(position: int) -> int:
+    """The items that anyone has chosen are a run of lists. The first one's length is the whole run's."""
+    return list_key(_FAMILY, 0, position // LIST_LENGTH)
 
 
 @compiled
-def _page_keys(shelves: Keys, positions: Keys) -> Keys:
-    keys = np.empty(len(shelves), np.int64)
+def _chosen_keys(positions: Keys) -> Keys:
+    keys = np.empty(len(positions), np.int64)
     for n in range(len(keys)):
-        keys[n] = _page_key(shelves[n], positions[n])
+        keys[n] = _chosen_key(positions[n])
     return keys
 
 
-@inner
-def _page(shop: Shop, shelf: int, position: int) -> ListRow:
-    return change(shop.lists, slot_of(shop.lists, _page_key(shelf, position)))
-
-
-@inner
-def _can_append(shop: Shop, shelf: int) -> bool:
-    first = find(shop.lists, _page_key(shelf, 0))
-    return first != MISSING and has(shop.lists, _page_key(shelf, shop.lists.rows[first].length))
-
-
-@inner
-def _append(shop: Shop, shelf: int, item: int) -> int:
-    first = _page(shop, shelf, 0)
-    position, first.length = first.length, first.length + 1
-    _page(shop, shelf, position).items[position % LIST_LENGTH] = item
-    return position
-
-
-@inner
-def _can_remove(shop: Shop, shelf: int, position: int) -> bool:
-    first = find(shop.lists, _page_key(shelf, 0))
-    if not has(shop.lists, _page_key(shelf, position)) or first == MISSING:
-        return False
-    last = shop.lists.rows[first].length - 1
-    page = find(shop.lists, _page_key(shelf, max(last, 0)))
-    return page != MISSING and has(shop.items, shop.lists.rows[page].items[last % LIST_LENGTH])
-
-
-@inner
-def _remove(shop: Shop, shelf: int, position: int) -> None:
-    """The shelf's last item fills the gap."""
-    first = _page(shop, shelf, 0)
-    last = first.length = first.length - 1
-    last_page = _page(shop, shelf, last)
-    moved = change(shop.items, slot_of(shop.items, last_page.items[last % LIST_LENGTH]))
-    _page(shop, shelf, position).items[position % LIST_LENGTH] = moved.key
-    last_page.items[last % LIST_LENGTH] = 0
-    for c in range(MAX_CATEGORIES):
-        if listing_of(moved).categories[c] == shelf:
-            _shelved(moved).positions[c] = position
-
-
-@inner
-def _joins(update: Update) -> tuple[bool, bool]:
-    """Whether the event puts its item on WHOLE_SHOP, and on EVER_CHOSEN."""
-    shelved, is_chosen = _shelved(update.item), update.step.action in (Action.ADD, Action.SEE)
-    is_named = is_chosen or update.step.action == Action.LIST_ITEM
-    return is_named and not shelved.in_shop, is_chosen and not shelved.in_chosen
-
-
 class Shelves(Retriever):
+    """Finds the items that meet a list's conditions by an inverted index, the most chosen first."""
+
     name = "catalogue"
-    parts = {ItemRow: Shelved, Work: NewPositions}
+    version = 2
+    parts = {ItemRow: Shelved}
+    tables = {ItemPage: OwnTable(ItemRow, b"page")}
+
+    def __init__(self, pipeline: "Pipeline") -> None:
+        super().__init__(pipeline)
+        self.aspect_names: Callable[[], Sequence[str]] = list  # by place; the text model has them
+        self._index, self._pages = IndexReader(self.state), self.state.tables[ItemPage.__name__]
+        (self._counts,) = part_in(self.state.model, CatalogueCounts)
+
+    def warm_up(self) -> None:
+        """Loads the kernels that only a list with conditions runs."""
+        self._index.warm_up()
+        are_set(NO_KEYS, NO_KEYS)
+
+    def matches(self, where: Where, slots: Keys) -> Flags:
+        """Which of the items meet all the conditions."""
+        rows, found = self.state.items.rows, np.ones(len(slots), np.bool_)
+        numbers = part_in(rows, Carded)["position"][slots] - 1
+        for condition in where:
+            if condition.aspect is None:
+                found_it = are_set(self.having(condition.name, *code_range(condition)), numbers)
+                found &= ~found_it if condition.operator == "!=" else found_it
+            elif (place := self._place_of(condition.aspect)) is None:
+                found[:] = False
+            else:
+                sums, (low, high) = part_in(rows, ProfileSums), number_range(condition)
+                mentions = sums["mentions"][slots, place]
+                means = sums["aspect_sentiment"][slots, place] / (np.maximum(mentions, 1) * SENTIMENT_SCALE)
+                found &= (mentions > 0) & (means >= low) & (means <= high)
+        return found
+
+    def having(self, name: str, low: int, high: int) -> Bitmap:
+        """The items with a code in that range under the name. The caller must not change it."""
+        items, edits = self._counts.item()
+        version = getattr(self.state, "generation", 0), items, edits
+        return self._index.having(name, low, high, items, version)[: items // WORD_ITEMS + 1]
+
+    def bitmap(self, where: Where = ()) -> Bitmap:
+        """The items that meet the conditions. Those on aspects are left out."""
+        allowed = np.full(self._counts["items"] // WORD_ITEMS + 1, ALL_SET)
+        for condition in where:
+            if condition.aspect is None:
+                having = self.having(condition.name, *code_range(condition))
+                allowed &= ~having if condition.operator == "!=" else having
+        return allowed
+
+    def best(self, where: Where, n: int) -> Keys:
+        """Available items that meet the conditions, the most chosen first. Their rows are in the cache."""
+        allowed, found = self.bitmap(where), NO_KEYS
+        while len(found) < n and len(items := self._take(allowed, where, n + _LEAST_OFFERED, False)):
+            (slots,) = self.state.load(Rows(self.state.items, items))
+            order = np.argsort(-self.state.items.rows["interactions"][slots], kind="stable")
+            found = np.concatenate([found, items[order][self.matches(where, slots[order])]])
+        return found[:n]
 
     def more(self, request: Request) -> Iterator[Keys]:
-        asked = [category_code(name) for name in request.filters.categories]
-        for shelves in [asked] if asked else [[EVER_CHOSEN], [WHOLE_SHOP]]:
-            yield from self.newest(shelves, CANDIDATE_BUDGET, MOST_CANDIDATES)
+        filters, size = request.filters, min(_LEAST_OFFERED + 2 * request.n, MOST_CANDIDATES)
+        if not (filters.where or filters.categories or filters.most_per):
+            yield from self.chosen(CANDIDATE_BUDGET, MOST_CANDIDATES)
+        allowed, stages = self.bitmap(), self.pipeline.all(IndexedFilter)
+        # A cap or a family may let only one of a round's items onto the page.
+        for _ in range(request.n + CANDIDATE_BUDGET // size):
+            for stage in stages:
+                stage.narrow(request, allowed)
+            if not len(items := self._take(allowed, filters.where, size, filters.include_unavailable)):
+                return
+            yield items
 
-    def newest(self, shelves: list[int], budget: int, at_once: int) -> Iterator[Keys]:
-        """The shelves take turns, so that a large one does not use up a small one's share of the budget."""
-        lists, codes, most = self.state.lists, np.array(shelves), budget // LIST_LENGTH
-        (slots,) = self.state.load(Rows(lists, _page_keys(codes, np.zeros_like(codes))))
-        positions = lists.rows["length"][slots] - 1 - LIST_LENGTH * np.arange(most + 1)[:, None]
-        _, columns = np.nonzero(positions >= 0)
-        keys = _page_keys(codes[columns], positions[positions >= 0])[: most + len(shelves)]
+    def chosen(self, most: int, at_once: int) -> Iterator[Keys]:
+        """The items that anyone has reviewed or bought, the latest to be first chosen first."""
+        lists = self.state.lists
+        (slots,) = self.state.load(Rows(lists, _chosen_keys(np.zeros(1, np.int64))))
+        positions = np.arange(lists.rows["length"][slots.item()] - 1, -1, -LIST_LENGTH)
+        keys = _chosen_keys(positions[: most // LIST_LENGTH + 1])
         for start in range(0, len(keys), at_once // LIST_LENGTH):
             (slots,) = self.state.load(Rows(lists, keys[start : start + at_once // LIST_LENGTH]))
             items = lists.rows["items"][slots].ravel()
-            if items.any():
-                yield items[items != 0]
+            yield items[items != 0]
+
+    def everything(self, at_once: int) -> Iterator[Keys]:
+        allowed = self.bitmap()
+        while len(items := self._take(allowed, (), at_once, True)):
+            yield items
+
+    def _take(self, allowed: Bitmap, where: Where, most: int, any_stock: bool) -> Keys:
+        """The most chosen of the allowed items. It clears their bits."""
+        on_aspects = [condition for condition in where if condition.aspect is not None]
+        places = [self._place_of(condition.aspect or "") for condition in on_aspects]
+        if None in places:
+            return NO_KEYS
+        aspects = np.array(places, np.int64)
+        ranges = np.array([number_range(condition) for condition in on_aspects]).reshape(-1, 2)
+        while True:
+            is_whole, numbers, keys, popularity = search(
+                self._pages.cached, allowed, aspects, ranges, any_stock
+            )
+            if is_whole:
+                break
+            self.state.fetch_missing()
+        best = np.argsort(~popularity.astype(np.uint8), kind="stable")[:most]
+        clear_bits(allowed, numbers[best])
+        return keys[best]
+
+    def _place_of(self, aspect: str) -> int | None:
+        names = [normalised(name) for name in self.aspect_names()]
+        return names.index(aspect) if aspect and aspect in names else None
 
     @staticmethod
     @inner
     def has_rows(shop: Shop, update: Update) -> bool:
-        joins_shop, joins_chosen = _joins(update)
-        ready = not joins_shop or _can_append(shop, WHOLE_SHOP)
-        ready &= not joins_chosen or _can_append(shop, EVER_CHOSEN)
-        old, new = listing_of(update.item), new_listing_of(update.step).listing
-        for c in range(MAX_CATEGORIES if update.step.action == Action.LIST_ITEM else 0):
-            if old.categories[c] and not is_in(new, old.categories[c]):
-                ready &= _can_remove(shop, old.categories[c], _shelved(update.item).positions[c])
-            if new.categories[c] and not is_in(old, new.categories[c]):
-                ready &= _can_append(shop, new.categories[c])
+        number = number_of(update.item)
+        ready = number < 0 or has(_pages(shop.tables), page_key(number))
+        if update.step.is_first and not _shelved(update.item).in_chosen:
+            first = find(shop.lists, _chosen_key(0))
+            ready &= first != MISSING and has(shop.lists, _chosen_key(shop.lists.rows[first].length))
         return ready
 
     @staticmethod
     @inner
     def learn(shop: Shop, update: Update) -> None:
-        item, shelved = update.item, _shelved(update.item)
-        joins_shop, joins_chosen = _joins(update)
-        if joins_shop:
-            _append(shop, WHOLE_SHOP, item.key)
-        if joins_chosen:
-            _append(shop, EVER_CHOSEN, item.key)
-        shelved.in_shop |= joins_shop
-        shelved.in_chosen |= joins_chosen
-        if update.step.action != Action.LIST_ITEM:
-            return
-        old, new, positions = listing_of(item), new_listing_of(update.step).listing, _new(shop.work).positions
-        for c in range(MAX_CATEGORIES):
-            if old.categories[c] and not is_in(new, old.categories[c]):
-                _remove(shop, old.categories[c], shelved.positions[c])
-            is_new = new.categories[c] and not is_in(old, new.categories[c])
-            positions[c] = _append(shop, new.categories[c], item.key) if is_new else 0
-            for before in range(MAX_CATEGORIES if new.categories[c] else 0):
-                if old.categories[before] == new.categories[c]:
-                    positions[c] = shelved.positions[before]
-        for c in range(MAX_CATEGORIES):
-            shelved.positions[c] = positions[c]
+        item = update.item
+        if update.step.is_first and not _shelved(item).in_chosen:
+            first = change(shop.lists, slot_of(shop.lists, _chosen_key(0)))
+            last = change(shop.lists, slot_of(shop.lists, _chosen_key(first.length)))
+            last.items[first.length % LIST_LENGTH], _shelved(item).in_chosen = item.key, True
+            first.length += 1
+        # An item is numbered ahead of its batch, in which a deletion may come before its first review.
+        if number_of(item) >= 0 and (_shelved(item).in_chosen or is_known(item)):
+            summarise(_pages(shop.tables), item)

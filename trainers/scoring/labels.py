@@ -1,10 +1,10 @@
-"""The ids and titles of listed items. Remembering them spares most lists a round trip."""
+"""The ids, titles and stock of listed items. Remembering them spares most lists a round trip."""
 
 from reviewcore.state.mirror import Mirror
 from reviewcore.state.table import Keys
 from trainers.profiles.catalogue import cards_of
 
-Label = tuple[str, str | None]  # plain tuples of text give the garbage collector nothing to walk through
+Label = tuple[str, str | None, bool]  # plain tuples give the garbage collector nothing to walk through
 
 
 class Labels:
@@ -22,5 +22,5 @@ class Labels:
         lacking = [n for n, label in enumerate(labels) if label is None]
         for n, card in zip(lacking, cards_of(state, items[lacking].tolist()) if lacking else (), strict=True):
             if card:
-                labels[n] = self._known[names[n]] = (card.item, card.title)
+                labels[n] = self._known[names[n]] = (card.item, card.title, card.available is not False)
         return labels

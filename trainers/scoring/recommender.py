@@ -1,6 +1,6 @@
 """Every answer that the server gives from the stored state."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -23,6 +23,7 @@ from trainers.profiles.catalogue import cards_of
 from trainers.profiles.history import add_viewed
 from trainers.retrievers.content import posting_lists
 from trainers.retrievers.cooccurrence import Links
+from trainers.retrievers.shelves import Shelves
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.labels import Labels
 from trainers.scoring.preloading import preload
@@ -35,9 +36,13 @@ _PRELOADED_SHARE = 0.75  # of the cache
 class Recommender:
     """For one thread. Each answer reflects every commit made before it was asked for."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, aspect_names: Callable[[], Sequence[str]] = list
+    ) -> None:
+        """`aspect_names` gives the text model's, by place, for conditions on aspects."""
         self._state = Mirror(store, SCHEMA, settings.learning.cache_rows)
         self._pipeline, self._labels = Pipeline(self._state, settings.components), Labels(self._state)
+        self._pipeline.only(Shelves).aspect_names = aspect_names
 
     @classmethod
     def warm_up(cls) -> None:
@@ -46,6 +51,7 @@ class Recommender:
             empty = cls(store, Settings.model_construct())
             empty.rank(None, ["warm-up"], viewed=["warm-up"])
             empty.similar("warm-up", 1)
+            empty._pipeline.only(Shelves).warm_up()
             empty._state.items.invalidate(NO_KEYS)
             posting_lists(empty._state.items.cached.rows, NO_KEYS)
 
@@ -177,8 +183,8 @@ class Recommender:
         ):
             if label is None and pick.item not in names:
                 raise Unavailable("the store lost its data while this list was made")
-            item, title = label or (names[pick.item], None)
-            listed.append(Listed(item, title, pick.score, stars, pick.source))
+            item, title, available = label or (names[pick.item], None, True)
+            listed.append(Listed(item, title, pick.score, stars, pick.source, available))
         return listed
 
 

@@ -1,0 +1,1 @@
+"""An inverted index of the items by their attributes, which the learner writes and lists read."""
