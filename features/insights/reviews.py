@@ -12,11 +12,17 @@ _COLUMNS = ("sequence", "user", "item", "rating", "title", "text")
 
 
 def reviews(view: View, source: Source, query: ReviewsQuery, names_writers: bool) -> Reviews:
-    table, matching = view.table, _matching(view, query)
-    rest = matching if query.cursor is None else _after(view, matching, query.cursor)
+    return page_of(view, source, _matching(view, query), query.n, query.cursor, names_writers)
+
+
+def page_of(
+    view: View, source: Source, matching: Rows, n: int, cursor: str | None, names_writers: bool
+) -> Reviews:
+    table = view.table
+    rest = matching if cursor is None else _after(view, matching, cursor)
     times = table.time[rest]
-    newest = rest[times >= np.partition(times, -query.n)[-query.n]] if len(rest) > query.n else rest
-    page = newest[np.lexsort((table.sequence[newest], table.time[newest]))[::-1][: query.n]]
+    newest = rest[times >= np.partition(times, -n)[-n]] if len(rest) > n else rest
+    page = newest[np.lexsort((table.sequence[newest], table.time[newest]))[::-1][:n]]
 
     sequences = table.sequence[page].tolist()
     events = {
@@ -35,7 +41,7 @@ def reviews(view: View, source: Source, query: ReviewsQuery, names_writers: bool
             answers.append(
                 FoundReview(item, time, rating, title, text, aspects, user if names_writers else None)
             )
-    cursor = f"{table.time[page[-1]]}_{sequences[-1]}" if len(rest) > query.n else None
+    cursor = f"{table.time[page[-1]]}_{sequences[-1]}" if len(rest) > n else None
     return Reviews(answers, len(matching), cursor)
 
 

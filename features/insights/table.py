@@ -37,12 +37,15 @@ class ReviewTable:
 
     def __init__(self) -> None:
         self.through = 0  # the sequence of the last event
+        self.latest_time = 0.0  # of any event
         self.catalogue, self.excerpts = Catalogue(), Excerpts()
         self.hidden_quotes: defaultdict[int, set[int]] = defaultdict(set)  # by item
         self._pairs = Numbering()
 
         self.stands = np.zeros(0, np.bool_)
         self.sequence = np.zeros(0, np.int64)  # of the event that brought the standing version
+        self.arrival = np.zeros(0, np.int64)  # and of the one that brought the review, before any edit
+        self.is_verified = np.zeros(0, np.bool_)
         self.time = np.zeros(0, np.float64)
         self.user = np.zeros(0, np.int64)
         self.item = np.zeros(0, np.int32)  # its number in the catalogue
@@ -88,7 +91,8 @@ class ReviewTable:
         # What an erasure would take away in this same batch is never put in.
         if len(erasures):
             kinds[_precedes_erasure(facts["user"], erasures)] = 0
-        kinds[self._only_redates(facts, kinds, rows, erased)] = 0
+        arrivals, repeats = self._arrivals_and_repeats(facts, kinds, rows, erased)
+        kinds[repeats] = 0  # as in the state, the first stands
 
         versions = _last_of_each(rows, (kinds == Kind.REVIEW) | (kinds == Kind.DELETE_REVIEW))
         readings = _last_of_each(rows, np.isin(kinds, (Kind.REVIEW, Kind.REANALYSIS, Kind.DELETE_REVIEW)))
@@ -98,26 +102,32 @@ class ReviewTable:
 
         self.excerpts.wipe(self.extents[np.concatenate([erased, rows[readings]])])
         self.stands[erased] = self.is_hidden[erased] = self.extents[erased] = 0
+        self.arrival[rows[arrivals]] = facts["sequence"][arrivals]
+        self.latest_time = max(self.latest_time, float(facts["time"].max()))
         self._put_versions(rows[versions], take(facts, versions))
         self._put_analyses(rows[readings], analyses, extents)
         for at in np.flatnonzero(kinds == Kind.DIRECTIVE).tolist():
             if events["subject"][at] == HIDING:
                 self._hide(msgspec.json.decode(events["body"][at], type=Hiding), items[at], rows[at])
 
-    def _only_redates(self, facts: Records, kinds: Records, rows: Numbers, erased: Keys) -> Keys:
-        """The reviews that repeat the standing version at a later time. As in the state, they count once."""
+    def _arrivals_and_repeats(
+        self, facts: Records, kinds: Records, rows: Numbers, erased: Keys
+    ) -> tuple[Keys, Keys]:
+        """The reviews that come where none stands, and those that only give the standing one a later time."""
         versions = np.flatnonzero((kinds == Kind.REVIEW) | (kinds == Kind.DELETE_REVIEW))
         versions = versions[np.argsort(rows[versions], kind="stable")]
         own, is_review = rows[versions], kinds[versions] == Kind.REVIEW
         digests = facts["digest"][versions].astype(np.int32)
-        repeats = self.stands[own] & ~np.isin(own, erased) & (self.digest[own] == digests)
-        np.copyto(repeats[1:], is_review[:-1] & (digests[1:] == digests[:-1]), where=own[1:] == own[:-1])
-        return np.compress(repeats & is_review, versions)
+        stood, old_digests = self.stands[own] & ~np.isin(own, erased), self.digest[own]
+        for before, within_batch in ((stood, is_review), (old_digests, digests)):
+            np.copyto(before[1:], within_batch[:-1], where=own[1:] == own[:-1])
+        return versions[is_review & ~stood], versions[is_review & stood & (digests == old_digests)]
 
     def _put_versions(self, rows: Numbers, facts: Records) -> None:
         rating, analysis = facts["rating"], facts["analysis"]
         self.stands[rows] = facts["kind"] == Kind.REVIEW
         self.sequence[rows], self.time[rows] = facts["sequence"], facts["time"]
+        self.is_verified[rows] = facts["verified"]
         self.digest[rows] = facts["digest"].astype(np.int32)
         self.half_stars[rows] = np.rint(2 * np.where(rating > 0, rating, analysis["stars"]))
         self.is_written[rows] = is_written = analysis["stars"] > 0

@@ -72,6 +72,13 @@ class View:
             chosen = chosen & (table.time < seconds_of(until, "until"))
         return self._without_bursts(np.flatnonzero(chosen))
 
+    def suspects(self, item: str, first: int, last: int) -> Rows:
+        """The standing reviews that came during a burst, without proof of purchase."""
+        table = self.table
+        rows = np.flatnonzero(table.stands & (table.item == table.catalogue.number(item)))
+        arrivals = table.arrival[rows]
+        return np.compress((first <= arrivals) & (arrivals <= last) & ~table.is_verified[rows], rows)
+
     def opinions(self, rows: Rows, aspect: str) -> Opinions:
         slot, table = self.slot(aspect), self.table
         if slot not in table.mentions:
@@ -96,9 +103,9 @@ class View:
         table = self.table
         spans = {table.catalogue.number(item): spans for item, spans in self.bursts.items()}
         spans.pop(-1, None)
-        doubted = np.flatnonzero(self._are_among(list(spans), table.item[rows]))
+        doubted = np.flatnonzero(self._are_among(list(spans), table.item[rows]) & ~table.is_verified[rows])
         doubted = doubted[np.argsort(table.item[rows[doubted]])]
-        items, sequences = table.item[rows[doubted]], table.sequence[rows[doubted]]
+        items, sequences = table.item[rows[doubted]], table.arrival[rows[doubted]]
         counts = np.ones(len(rows), np.bool_)
         for item, of_item in spans.items():
             own = slice(*np.searchsorted(items, [item, item + 1]))

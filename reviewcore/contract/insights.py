@@ -12,6 +12,7 @@ MAX_POINTS = 2_000
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_ID_CHARS)]
 Moment = Annotated[str, Meta(max_length=64, description="Unix seconds or milliseconds, or ISO 8601.")]
 Count = Annotated[int, Meta(ge=1, le=MAX_ANSWERS, description="How many.")]
+Cursor = Annotated[str, Meta(max_length=64, description="From the page before.")]
 Interval = Literal["day", "week", "month", "year"]
 Polarity = Literal["negative", "neutral", "positive"]
 
@@ -57,7 +58,7 @@ class ReviewsQuery(Struct):
     since: Moment | None = None
     until: Moment | None = None
     n: Count = 20
-    cursor: Annotated[str, Meta(max_length=64, description="From the page before.")] | None = None
+    cursor: Cursor | None = None
 
 
 class QuoteChoice(Struct, forbid_unknown_fields=True):

@@ -41,7 +41,12 @@ def test_the_next_best_takes_a_withdrawn_quotes_place(praised, withdrawal):
 def test_nothing_is_quoted_from_a_suspicious_burst(praised):
     praised.tell(*(said(f"fake{n}", "amp", 5, ("sound", 94, f"Best tone, take {n}!")) for n in range(300)))
     assert quoted(praised.view())[0].startswith("Best tone")
+    praised.tell(said("fake0", "amp", 5, ("sound", 94, "An edit does not get it out."), day=1))
     assert quoted(praised.view(bursts={"amp": [(3, 302)]})) == (BEST, None)
+    bought = said("buyer", "amp", 5, ("sound", 93, "A buyer is no suspect."))
+    bought.review.verified = True
+    praised.tell(bought)
+    assert quoted(praised.view(bursts={"amp": [(3, 304)]})) == ("A buyer is no suspect.", None)
 
 
 def test_an_unsafe_sentence_is_passed_over_even_if_only_its_surroundings_show_it(praised):
