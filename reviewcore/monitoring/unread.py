@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from functools import lru_cache
+from random import Random
 from statistics import fmean
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from reviewcore.log import Fingerprint, Log, Span, Topic
 
 # These bound what a reading costs, however many partitions there are and however often it is asked for.
 SAMPLED_PARTITIONS = 4
-SAMPLES_A_PARTITION = 4
+SAMPLES_A_PARTITION = 8
 SAMPLE_SECONDS = 1.0
 
 
@@ -62,16 +63,22 @@ def _mean_events(log: Log, topic: Topic, waiting: list[range]) -> float:
         identity = log.identity(topic)
         means, weights = [], []
         for partition, offsets in (each for each in fullest if each[1]):
-            means.append(fmean(_events_at(log, topic, identity, partition, at) for at in _grid(offsets)))
+            means.append(
+                fmean(_events_at(log, topic, identity, partition, at) for at in _stratified(offsets))
+            )
             weights.append(len(offsets))
         sample = _samples[log, topic] = _Sample(fmean(means, weights), time.monotonic() + SAMPLE_SECONDS)
     return sample.mean
 
 
-def _grid(offsets: range) -> range:
-    """Multiples of a power of two, so that the same samples serve again while a backlog drains."""
-    stride = 1 << ((len(offsets) - 1) // SAMPLES_A_PARTITION).bit_length()
-    return offsets[-offsets.start % stride :: stride]
+def _stratified(offsets: range) -> list[int]:
+    """One from each stratum, seeded by it, so that the same samples serve again while a backlog drains.
+
+    Even spacing would be fooled by a producer whose large and small messages take turns.
+    """
+    width = 1 << ((len(offsets) - 1) // SAMPLES_A_PARTITION).bit_length()
+    strata = range(offsets.start - offsets.start % width, offsets.stop, width)
+    return [at for start in strata if (at := start + Random(start).randrange(width)) in offsets]
 
 
 @lru_cache(maxsize=4096)

@@ -81,6 +81,11 @@ def test_pending_counts_events_and_not_messages(log, store, messages, size):
     assert progress.pending(log, store) == messages * size
 
 
+def test_the_estimate_is_not_fooled_by_large_and_small_messages_in_turn(log, store):
+    log.append("reviews", [(0, b"[%b]" % b",".join([b"{}"] * 100)), (0, b"{}")] * 32)
+    assert progress.pending(log, store) == pytest.approx(32 * 101, rel=0.5)
+
+
 def test_health_means_progress(store, monkeypatch):
     heartbeat = Heartbeat(store, "learner")
     heartbeat.observe_visible([(0.001, 2), (9999.0, 1)])
