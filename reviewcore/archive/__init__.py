@@ -106,8 +106,15 @@ class Archive:
         return list(reversed(self.kept_rejects.newest(most).values()))
 
     def export_user(self, user: str) -> list[dict[str, Any]]:
-        """The user's events as they could be sent again, edits included, then their kept rejects."""
-        rows = self.scan().filter(pl.col("user") == user, pl.col("kind") != Kind.REANALYSIS.value).collect()
+        """The user's events as they could be sent again, edits included, then their kept rejects.
+
+        They include what each visitor did who was identified as the user.
+        """
+        events, is_theirs = self.scan(), pl.col("user") == user
+        visitors = events.filter(is_theirs).select(pl.col("visitor").drop_nulls()).collect()["visitor"]
+        behaviours = [Kind.VIEW.value, Kind.CART.value, Kind.PURCHASE.value]
+        as_visitor = pl.col("user").is_in(visitors.implode()) & pl.col("kind").is_in(behaviours)
+        rows = events.filter(is_theirs | as_visitor, pl.col("kind") != Kind.REANALYSIS.value).collect()
         exported: list[dict[str, Any]] = msgspec.to_builtins(events_of(rows))
         for fields, kind in zip(exported, rows["kind"], strict=True):
             if kind == Kind.LIFT_ERASURE:
