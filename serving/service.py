@@ -29,6 +29,7 @@ from serving.bulk import BulkQueue
 from serving.http.tally import Tally
 from serving.insights import InsightsThread
 from serving.intake import Intake
+from serving.refusals import RefusedRequests
 from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
 
@@ -56,6 +57,7 @@ class Service:
         self.on_log = Breaker("log", lambda: log.spans("reviews"), seconds=15)
         self.on_both = Breaker("log or the store", lambda: progress.pending(log, store), seconds=4)
 
+        self.refused = RefusedRequests(store, self.on_store)
         self.intake = Intake(settings.server, log, store, self.on_log, self.on_store, self.on_both)
         self.insights = InsightsThread(
             Insights(self.archive, store), self.text, self.recommender, self.on_store

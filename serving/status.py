@@ -11,7 +11,7 @@ from reviewcore.monitoring.accuracy import Errors, Traffic
 from reviewcore.monitoring.progress import Beat
 from reviewcore.monitoring.reading import ReadingReport
 from reviewcore.monitoring.training import ModelReport, TrainerReport
-from reviewcore.state.head import Head, TowerStatus
+from reviewcore.state.head import Alarm, Head, TowerStatus
 from reviewcore.store import Store
 
 # The roles without which a review never shows in the answers.
@@ -41,6 +41,7 @@ class Status(Struct):
     backfilled: int
     rejected: dict[str, int]  # by field
     drift_alarms: int
+    alarms: list[Alarm]  # the latest few, oldest first
     accuracy: dict[Traffic, Accuracy]
     model_version: str
     text_version: int  # the one that this server uses
@@ -75,6 +76,7 @@ def read_status(store: Store, text_version: int, with_history: bool) -> Status:
         head.backfilled,
         head.checkpoint.rejected,
         head.drift_alarms,
+        head.alarms,
         errors,
         head.model_version,
         text_version,

@@ -10,9 +10,15 @@ MAX_PAIRS = 10_000
 MAX_REJECTS = 1_000
 
 
-class Receipt(Struct):
+class NotLearned(Struct):
+    index: int  # in the array that was sent
+    reason: str
+
+
+class Receipt(Struct, omit_defaults=True):
     accepted: int  # events that are durable in the log
     visible: bool  # whether every answer is known to show them
+    not_learned: list[NotLearned] = []  # known only once they are visible
 
 
 class BadField(Struct):

@@ -17,6 +17,7 @@ class ModelReport(Struct):
     failures: int = 0
     last_failed: bool = False
     running: bool = False
+    is_off: bool = False  # by the settings, or for want of Torch
 
 
 class TrainerReport(Struct):

@@ -1,7 +1,7 @@
 // Each model's error beside the baselines: over time, and as a table that is the chart's legend.
 
 import { drawChart } from "./chart.js";
-import { empty, fill, find, html, table } from "./dom.js";
+import { empty, fill, find, html, moment, pill, refill, table } from "./dom.js";
 
 const NAMES = {
   served: "Served answer",
@@ -22,7 +22,7 @@ traffic.addEventListener("change", ({ target }) => {
 });
 addEventListener("resize", () => latest && showAccuracy(latest));
 
-// Gives the short window's errors of the traffic that is shown.
+// Gives the traffic that is shown, and its short window's errors.
 export function showAccuracy(status) {
   latest = status;
   const { live, backfill } = status.accuracy;
@@ -31,12 +31,15 @@ export function showAccuracy(status) {
     (live.history.length < 2 && backfill.history.length > live.history.length ? "backfill" : "live");
   traffic.querySelector(`[value=${shown}]`).checked = true;
 
+  const alarms = status.alarms.toReversed().map(({ time }) => pill(moment(time), "bad"));
+  refill(find("#alarm-times"), alarms.length > 0 && html("small", {}, "Latest drift alarms:"), alarms);
+
   const { windows, history } = status.accuracy[shown];
   const models = Object.keys(NAMES).filter((model) => model in windows.long);
   if (!models.length) {
     fill(find("#chart"), empty(`No ${shown} review with stars has come yet.`));
     fill(find("#errors"));
-    return {};
+    return { traffic: shown, errors: {} };
   }
   drawChart(find("#chart"), history, models, NAMES);
   const rows = models.map((model) => [
@@ -53,5 +56,5 @@ export function showAccuracy(status) {
     table(["Model", "MAE now", "MAE long", "RMSE long"], rows),
     html("small", {}, `Now: the last ${short} reviews. Long: the last ${long}. Lower is better.`),
   );
-  return windows.short;
+  return { traffic: shown, errors: windows.short };
 }

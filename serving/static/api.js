@@ -4,6 +4,9 @@ import { find } from "./dom.js";
 
 const KEY = "reviewstream-key";
 const TIMEOUT_MS = 20000;
+const KEY_NOTE =
+  "A read key shows everything, and a write key sends reviews too. It is kept until this tab closes.";
+const REFUSED_NOTE = "That key was not accepted. Try another.";
 const dialog = find("#key");
 
 export class Failure extends Error {
@@ -13,8 +16,7 @@ export class Failure extends Error {
   }
 }
 
-export async function call(path, query = {}, body = undefined) {
-  const key = sessionStorage.getItem(KEY);
+export async function call(path, query = {}, body = undefined, key = sessionStorage.getItem(KEY)) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   let response, answer;
   try {
@@ -33,20 +35,35 @@ export async function call(path, query = {}, body = undefined) {
 }
 
 export function askForKey(refused) {
-  find("#key-note").textContent =
-    refused && sessionStorage.getItem(KEY)
-      ? "That key was not accepted. Try another."
-      : "A read key shows everything, and a write key sends reviews too. It is kept until this tab closes.";
+  const held = sessionStorage.getItem(KEY);
+  find("#key-note").textContent = refused && held ? REFUSED_NOTE : KEY_NOTE;
+  find("#forget-key").hidden = !held;
   find("#change-key").hidden = false;
   if (!dialog.open) dialog.showModal();
 }
 
 export function whenKeyIsGiven(listener) {
+  const form = dialog.querySelector("form");
   find("#change-key").hidden = !sessionStorage.getItem(KEY);
   find("#change-key").addEventListener("click", () => askForKey(false));
-  dialog.addEventListener("submit", ({ target: form }) => {
-    sessionStorage.setItem(KEY, form.elements.key.value.trim());
-    form.reset();
+  find("#cancel-key").addEventListener("click", () => dialog.close());
+  find("#forget-key").addEventListener("click", () => {
+    sessionStorage.removeItem(KEY);
+    location.reload(); // so that nothing which the key gave stays on the screen
+  });
+  dialog.addEventListener("close", () => form.reset());
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    const key = form.elements.key.value.trim();
+    try {
+      await call("aspects", {}, undefined, key); // it answers even while a back end is down
+    } catch ({ status, message }) {
+      find("#key-note").textContent =
+        status === 401 ? REFUSED_NOTE : `The key cannot be checked: ${message}.`;
+      return form.elements.key.select();
+    }
+    sessionStorage.setItem(KEY, key);
+    dialog.close();
     listener();
   });
 }

@@ -21,6 +21,23 @@ export function fill(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
 }
 
+// Leaves content that has not changed, and so whatever of it is selected.
+export function refill(node, ...children) {
+  const fresh = node.cloneNode();
+  fill(fresh, children);
+  const [selection, same] = [getSelection(), fresh.isEqualNode(node)];
+  if (!same && (selection.isCollapsed || !node.contains(selection.anchorNode)))
+    fill(node, [...fresh.childNodes]);
+}
+
+// Spaces count in an id, so those that would not be seen are marked.
+export const shownId = (id) =>
+  html(
+    "bdi",
+    {},
+    id.replace(/^\s+|\s+$|\s{2,}|[^\S ]/g, (spaces) => "␣".repeat(spaces.length)),
+  );
+
 export const empty = (message) => html("p", { class: "empty" }, message);
 export const pill = (text, mood = "") => html("span", { class: `pill ${mood}` }, text);
 
@@ -59,4 +76,6 @@ export function duration(seconds) {
   return `${+(seconds / size).toFixed(seconds < 10 * size ? 1 : 0)} ${unit}`;
 }
 
+export const moment = (seconds) =>
+  new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
 export const ago = (seconds) => (seconds < 2 ? "just now" : `${duration(Math.round(seconds))} ago`);

@@ -5,9 +5,11 @@ import { askForKey, call, whenKeyIsGiven } from "./api.js";
 import { find } from "./dom.js";
 import { offer } from "./explorer.js";
 import { showOperations } from "./operations.js";
+import "./review.js";
 import { showTiles } from "./tiles.js";
 
 const POLL_MS = 1000;
+const PATIENCE_MS = 3000;
 const RECENT_SECONDS = 5;
 let recent = { time: -Infinity };
 let timer;
@@ -19,13 +21,25 @@ function showState(word, mood, message = "") {
 }
 
 async function refresh() {
-  const status = await call("status");
+  const hung = () =>
+    showState("Not answering", "bad", "These figures are not current: the service is slow to answer.");
+  const watch = setTimeout(hung, PATIENCE_MS);
+  try {
+    await showReading(await call("status"));
+  } finally {
+    clearTimeout(watch);
+  }
+}
+
+async function showReading(status) {
+  find("#start").hidden = status.reviews > 0 || status.pending > 0;
   showTiles(status, showAccuracy(status));
   if (Math.abs(status.time - recent.time) > RECENT_SECONDS || !recent.users.length) {
-    recent = { ...(await call("recent")), time: status.time };
+    const [active, refusals] = await Promise.all([call("recent"), call("rejects")]);
+    recent = { ...active, refusals, time: status.time };
     offer(recent);
   }
-  showOperations(status, recent.rejects);
+  showOperations(status, recent.refusals);
   if (status.problems.length)
     showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
   else showState("Live", "good");
@@ -46,5 +60,7 @@ async function poll() {
   timer = setTimeout(poll, POLL_MS);
 }
 
+find("#start code").textContent =
+  `reviewstream produce reviews.csv --url ${new URL(".", location).href.slice(0, -1)}`;
 whenKeyIsGiven(poll);
 poll();

@@ -1,10 +1,12 @@
 // The workers with their lag, the models with their versions, and the rejects with their reasons.
 
-import { ago, counted, empty, fill, find, html, pill, table, total, whole } from "./dom.js";
+import { ago, counted, empty, find, html, moment, pill, refill, table, total, whole } from "./dom.js";
 
 // What waits before each role. Nothing queues for the trainer.
 const ROLES = { analyser: "reviews", learner: "analysed", writer: "outbox", trainer: null };
 const MODELS = { text: "Text", adlrp: "ADLRP", ranm: "RANM" };
+// A worker reports every second. One that was killed stays on the list for a while.
+const SILENT_SECONDS = 10;
 
 export function showOperations(status, rejects) {
   showWorkers(status);
@@ -12,20 +14,27 @@ export function showOperations(status, rejects) {
   showRejects(status, rejects);
 }
 
-function showWorkers({ workers, lag, stalled }) {
+function showWorkers({ workers, lag, stalled, time }) {
   const rows = Object.entries(ROLES).map(([role, stage]) => {
     const own = workers.filter((worker) => worker.role === role);
+    const present = own.filter((worker) => time - worker.time < SILENT_SECONDS);
     let state = pill("working", "good");
     if (!own.length) state = pill("not running", stage ? "bad" : "");
     else if (stalled.includes(role)) state = pill("stalled", "bad");
-    else if (own.every((worker) => worker.problem || !worker.ready)) state = pill("waiting", "warn");
-    return [role[0].toUpperCase() + role.slice(1), own.length, stage && lag ? whole(lag[stage]) : "–", state];
+    else if (!present.length) state = pill("silent", "warn");
+    else if (present.every((worker) => worker.problem || !worker.ready)) state = pill("waiting", "warn");
+    return [
+      role[0].toUpperCase() + role.slice(1),
+      present.length,
+      stage && lag ? whole(lag[stage]) : "–",
+      state,
+    ];
   });
-  fill(find("#workers"), table(["Role", "Workers", "Lag", "State"], rows));
+  refill(find("#workers"), table(["Role", "Workers", "Lag", "State"], rows));
 }
 
 function showModels({ model_version, text_version, training, towers, time }) {
-  fill(find("#serving"), "serving ", html("code", {}, model_version));
+  refill(find("#serving"), "serving ", html("code", {}, model_version));
   const rows = Object.entries(MODELS).map(([kind, name]) => {
     // Pinned models have no trainer to report on them.
     const report = training[kind] ?? {
@@ -38,31 +47,33 @@ function showModels({ model_version, text_version, training, towers, time }) {
     );
     if (report.running) state = pill("training", "warn");
     else if (report.last_failed) state = pill("failed", "bad");
+    else if (report.is_off && !tower) state = pill("off");
     else if (kind === "text" && report.version) state = pill("active", "good");
     return [name, report.version || "–", report.trained_at ? ago(time - report.trained_at) : "–", state];
   });
   const online = ["Online blend", "–", "each review", pill("active", "good")];
-  fill(find("#models"), table(["Model", "Version", "Trained", "State"], [online, ...rows]));
+  refill(find("#models"), table(["Model", "Version", "Trained", "State"], [online, ...rows]));
 }
 
-function showRejects({ rejected, time }, latest) {
-  const count = total(Object.values(rejected));
-  fill(find("#rejected"), count > 0 && counted(count, "event"));
-  if (!count) return fill(find("#rejects"), empty("No event has been rejected."));
+function showRejects({ rejected }, { events, requests }) {
+  const [count, refused] = [total(Object.values(rejected)), total(requests.map((each) => each.count))];
+  const totals = [count > 0 && counted(count, "event"), refused > 0 && counted(refused, "request")];
+  refill(find("#rejected"), totals.filter(Boolean).join(", "));
+  if (!count && !refused) return refill(find("#rejects"), empty("No event has been rejected."));
   const fields = Object.entries(rejected).sort(([, a], [, b]) => b - a);
-  const distinct = latest.filter(
-    (each, at) => latest.findIndex(({ reason }) => reason === each.reason) === at,
-  );
-  fill(
+  refill(
     find("#rejects"),
     html(
       "p",
       { class: "tags" },
       fields.map(([field, times]) => pill(`${field} ${whole(times)}`, "warn")),
     ),
-    table(
-      ["Latest reasons", "When"],
-      distinct.slice(0, 4).map(({ reason, logged }) => [reason, ago(time - logged)]),
-    ),
+    reasons("Latest rejected events", events),
+    reasons("Refused requests", requests),
   );
+}
+
+function reasons(heading, found) {
+  const row = ({ reason, count, latest }) => [[reason, html("small", {}, moment(latest))], whole(count)];
+  return found.length > 0 && table([heading, "Times"], found.map(row));
 }

@@ -10,15 +10,21 @@ export function opinionsOf({ item, title, aspects, because }) {
     at ? ", " : "Because of ",
     html("bdi", {}, own.title || own.item),
   ]);
-  const quotes = aspects.flatMap(({ name, praise, complaint }) => [
-    quote(name, praise, "good"),
-    quote(name, complaint, "bad"),
-  ]);
+  // Quotes that agree with their bar come first, and among them the complaints.
+  const [disliked, liked] = [aspects.filter((a) => a.sentiment < 0), aspects.filter((a) => a.sentiment >= 0)];
+  const praiseOf = ({ name, praise }) => quote(name, praise, "good");
+  const complaintOf = ({ name, complaint }) => quote(name, complaint, "bad");
+  const quotes = [
+    disliked.map(complaintOf),
+    liked.map(praiseOf),
+    liked.map(complaintOf),
+    disliked.map(praiseOf),
+  ];
   return [
     html("h3", {}, html("bdi", {}, title || item)),
     html("small", {}, reasons.length ? reasons : "How its reviewers feel"),
     aspects.length ? html("div", { class: "aspects" }, aspects.map(bar)) : empty(NO_ASPECTS),
-    quotes.filter(Boolean).slice(0, MOST_QUOTES),
+    quotes.flat().filter(Boolean).slice(0, MOST_QUOTES),
   ];
 }
 

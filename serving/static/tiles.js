@@ -11,7 +11,7 @@ function show(name, figure, note) {
   if (note) fill(find(`#${name} small`), note);
 }
 
-export function showTiles(status, errors) {
+export function showTiles(status, accuracy) {
   const learners = status.workers.filter((worker) => worker.role === "learner");
   const reading = {
     time: status.time,
@@ -31,7 +31,7 @@ export function showTiles(status, errors) {
     whole(status.reviews),
     `${counted(status.users, "user")} · ${counted(status.items, "item")}`,
   );
-  showError(errors);
+  showError(accuracy);
   showThroughput();
   const waiting = status.pending ? "waiting to be learned" : "all is learned";
   show("pending", status.lag ? whole(status.pending) : "–", status.lag ? waiting : "the log does not answer");
@@ -43,10 +43,10 @@ export function showTiles(status, errors) {
   );
 }
 
-function showError({ served, running_mean, running_median }) {
-  if (!served) return show("error", "–", "no review is scored yet");
+function showError({ traffic, errors: { served, running_mean, running_median } }) {
+  if (!served) return show("error", "–", `no ${traffic} review is scored yet`);
   const baseline = Math.min(running_mean.mae, running_median.mae);
-  show("error", served.mae.toFixed(3), `best baseline ${baseline.toFixed(3)}`);
+  show("error", served.mae.toFixed(3), `${traffic} reviews · best baseline ${baseline.toFixed(3)}`);
 }
 
 function showThroughput() {

@@ -46,6 +46,7 @@ def replay(
         report = {
             "file": name,
             "reading": str(reviews.summary),
+            "has_times": "time" in reviews.summary.columns,
             "reviews": head.reviews,
             "users": head.users,
             "items": head.items,

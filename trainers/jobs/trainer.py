@@ -52,7 +52,9 @@ class Trainer:
         self._with_towers = settings.learning.towers and has_torch()
         self._text = TextTrainer.resume(self._archive, self._registry, settings.text, self._with_towers)
         self._reading = Reading(self._text, self._registry, log, store, self._publish_text)
-        self._reports = {kind: ModelReport() for kind in (TEXT, *KINDS)}
+        self._reports = {TEXT: ModelReport()} | {
+            kind: ModelReport(is_off=not self._with_towers) for kind in KINDS
+        }
         for kind in self._reports:
             self._read_registry(kind)
         self._text_at = self._thorough_at = time.time()
