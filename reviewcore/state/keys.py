@@ -20,6 +20,7 @@ JOURNAL_KEY = b"journal"
 JOURNAL_LENGTH = 128
 STAMP = (JOURNAL_KEY, b"stamp")
 
+VISITOR_FIELD, BURSTS_KEY = b"v", b"bursts"
 _ENCODING, _TOWER = b"e", b"tower"
 
 
@@ -37,6 +38,24 @@ def weights_cell(model: str) -> Cell:
 
 def covariance_cell(model: str) -> Cell:
     return MODEL_KEY, f"{model}.covariance".encode()
+
+
+def alias_cell(visitor: int) -> Cell:
+    """Holds the id of the user that the visitor was identified as."""
+    return home_of("user", visitor), b"a"
+
+
+def visitor_cell(user: int, visitor: int) -> Cell:
+    """Holds the visitor's id."""
+    return home_of("user", user), VISITOR_FIELD + visitor.to_bytes(8, "little", signed=True)
+
+
+def visitor_page_cell(page: int) -> Cell:
+    return b"visitors", b"%d" % page
+
+
+def burst_cell(number: int) -> Cell:
+    return BURSTS_KEY, b"%d" % number
 
 
 def card_cell(item: int) -> Cell:

@@ -9,7 +9,16 @@ from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
 from serving.service import Service
-from trainers.pipeline.request import MAX_CATEGORIES, MAX_EXCLUDED, MAX_N, MAX_RANKED, MAX_VIEWED, Filters
+from trainers.pipeline.request import (
+    MAX_CATEGORIES,
+    MAX_EXCLUDED,
+    MAX_N,
+    MAX_RANKED,
+    MAX_VIEWED,
+    Filters,
+    Similarity,
+)
+from trainers.profiles.history import RECENT
 
 
 class ListQuery(Struct, kw_only=True):
@@ -33,6 +42,13 @@ class ListQuery(Struct, kw_only=True):
     variants: Annotated[
         Literal["one", "all"], Meta(description="How many items of a family a list may show.")
     ] = "one"
+    owned: (
+        Annotated[
+            Literal["exclude", "only"],
+            Meta(description="What the user bought. By default, if it is bought again."),
+        ]
+        | None
+    ) = None
     cursor: Annotated[str, Meta(description="From the last page, to get the next.")] | None = None
 
     def filters(self, service: Service) -> Filters:
@@ -44,6 +60,7 @@ class ListQuery(Struct, kw_only=True):
             tuple(self.exclude),
             self.min_stars,
             self.include_unavailable,
+            self.owned,
             where,
             parse_caps(self.most_per) if self.most_per else (),
             self.variants == "all",
@@ -56,7 +73,9 @@ class RecommendQuery(ListQuery):
 
 
 class SimilarQuery(ListQuery):
-    item: Id
+    item: Annotated[list[Id], Meta(min_length=1, max_length=RECENT, description="One item, or a cart's.")]
+    user: Annotated[Id, Meta(description="Whose reviewed and seen items to leave out.")] | None = None
+    kind: Annotated[Similarity, Meta(description="Like these, or bought together with them.")] = "like"
 
 
 class Candidates(Struct):
@@ -67,9 +86,11 @@ class Candidates(Struct):
 
 @endpoint("GET", "/v1/recommend", Level.READ)
 async def recommend(service: Service, query: RecommendQuery) -> Page:
-    """List the items that a user is likely to take next and like
+    """List the items that a user is likely to choose next and like
 
-    What they have reviewed or bought never comes back. An unknown user gets trending items, and an
+    What they have reviewed or seen does not come back, unless they have bought it since their review.
+    What they have bought comes back where this shop's buyers buy the same thing again.
+    An unknown user gets trending items, and an
     anonymous visitor may pass the items that they viewed.
     """
     if not (query.viewed or query.cursor):
@@ -85,8 +106,14 @@ async def recommend(service: Service, query: RecommendQuery) -> Page:
 
 @endpoint("GET", "/v1/similar", Level.READ)
 async def similar(service: Service, query: SimilarQuery) -> Page:
-    """List items like this one, by their reviewers and their reviews' text"""
-    ask = partial(service.recommender.similar, filters=query.filters(service), cursor=query.cursor)
+    """List items that are like some items, or are bought together with them"""
+    ask = partial(
+        service.recommender.similar,
+        user=query.user,
+        kind=query.kind,
+        filters=query.filters(service),
+        cursor=query.cursor,
+    )
     return await service.on_store.here(ask, query.item, query.n)
 
 

@@ -12,8 +12,9 @@ from typing import NamedTuple
 from features.analyser import facts_of
 from features.text.model import LatestTextModel, next_refresh
 from reviewcore.archive import Archive
+from reviewcore.contract.cursors import short_key
 from reviewcore.contract.events import Event
-from reviewcore.formats.facts import Records
+from reviewcore.formats.facts import Kind, Records
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
@@ -21,10 +22,11 @@ from trainers.filters.unseen import Unseen
 from trainers.jobs.text import Progress, TextTrainer
 from trainers.online.learner import Learner
 from trainers.online.scratch import scratch_learner
-from trainers.pipeline.request import Request
+from trainers.pipeline.request import Filters, Request
 from trainers.profiles.catalogue import cards_of
 from trainers.retrievers.trending import Trending
 
+_ALL_VARIANTS = Filters(all_variants=True)  # since dumps repeat a review on each variant
 # Events are analysed a piece at a time, in other threads, while those before them are learned.
 _PIECE, _MOST_AHEAD = 1000, 20_000
 # From here on a refresh of the text model runs beside the stream, as in the service, until the next is due.
@@ -34,6 +36,7 @@ _LARGE_STREAM = 20_000
 class Lists(NamedTuple):
     served: list[str]
     trending: list[int]
+    is_repeat: bool  # the event is a signal for its user's latest item, which the lists leave out
 
 
 class Outcome(NamedTuple):
@@ -58,6 +61,7 @@ class Backtest:
         self._refreshing: Future[None] | None = None
         self._text_due_at = math.inf if self._pinned else self._text_trainer.due_at
         self._unarchived: list[Outgoing] = []
+        self._latest_items: dict[int, int] = {}  # of each user's signals
         self.towers = None
         if towers and not self._pinned:
             from streams.replay.towers import TowerCycle
@@ -84,10 +88,17 @@ class Backtest:
         lists = {}
 
         def ask(n: int) -> None:
-            user = int(facts["user"][n])
-            picks = pipeline.best_items(Request(user, self._top))
+            user, item, kind = facts[n][["user", "item", "kind"]].item()
+            latest = None if kind == Kind.REVIEW else self._latest_items.get(user)
+            if kind != Kind.REVIEW:
+                self._latest_items[user] = item
+            picks = pipeline.best_items(
+                Request(user, self._top, _ALL_VARIANTS, shown=[short_key(latest)] if latest else ())
+            )
             served = [card.item for card in cards_of(pipeline.state, [pick.item for pick in picks]) if card]
-            lists[n] = Lists(served, unseen.first_unseen(user, trending.leaders(), self._top))
+            leaders = trending.leaders()
+            baseline = unseen.first_unseen(user, leaders[leaders != latest] if latest else leaders, self._top)
+            lists[n] = Lists(served, baseline, latest == item)
 
         steps = self.learner.learn(events, facts, ask if self._top else None)
         self._settle()

@@ -64,12 +64,13 @@ class Scoresheet:
         }
         if self._top:
             lists = [outcome.lists[n] for n in scored.tolist()]
-            written["top"] = [msgspec.json.encode(served).decode() for served, _ in lists]
+            written["top"] = [msgspec.json.encode(served).decode() for served, *_ in lists]
             kept["served_rank"] = [
-                _rank(item, found.served) for item, found in zip(items, lists, strict=True)
+                rank_in(found.served, item) for item, found in zip(items, lists, strict=True)
             ]
             kept["trending_rank"] = [
-                _rank(item, found.trending) for item, found in zip(facts["item"].tolist(), lists, strict=True)
+                rank_in(found.trending, item)
+                for item, found in zip(facts["item"].tolist(), lists, strict=True)
             ]
             self.served_items.update(*(found.served for found in lists))
             self.trending_items.update(*(found.trending for found in lists))
@@ -77,6 +78,6 @@ class Scoresheet:
         self._parts.append(pl.DataFrame(kept, nan_to_null=True))
 
 
-def _rank(item: object, items: list[str] | list[int]) -> int:
+def rank_in(items: list[str] | list[int], item: object) -> int:
     """From 1, or 0 where the list lacks it."""
     return next((rank for rank, listed in enumerate(items, 1) if listed == item), 0)

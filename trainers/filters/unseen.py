@@ -1,4 +1,4 @@
-"""Keeps out what the user has reviewed or bought, however long ago."""
+"""Keeps out what the user has seen, or has reviewed and not bought since, however long ago."""
 
 from typing import Annotated
 
@@ -71,7 +71,9 @@ class Unseen(Filter):
         return True
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        seen = self._seen_among(request.user, [pick.item for pick in picks if pick.maybe_seen])
+        also_bought = request.filters.owned == "exclude"
+        doubtful = [pick.item for pick in picks if pick.maybe_seen or also_bought]
+        seen = self._seen_among(request.user, doubtful, also_bought)
         return [pick for pick in picks if pick.item not in seen] if seen else picks
 
     def first_unseen(self, user: int, items: Keys, n: int) -> list[int]:
@@ -81,9 +83,12 @@ class Unseen(Filter):
         seen = self._seen_among(user, items[:enough][maybe[:enough]].tolist())
         return [item for item in items[:enough].tolist() if item not in seen][:n]
 
-    def _seen_among(self, user: int, items: list[int]) -> set[int]:
+    def _seen_among(self, user: int, items: list[int], also_bought: bool = False) -> set[int]:
         if not items:
             return set()
         pairs, keys, users = self.state.pairs, np.array(items), np.full(len(items), user)
         (slots,) = self.state.load(Rows(pairs, pair_keys(users, keys), users))
-        return set(keys[pairs.rows["reviewed"][slots] | pairs.rows["seen"][slots]].tolist())
+        rows = pairs.rows[["reviewed", "seen", "bought", "first_time", "bought_time"]][slots]
+        bought_since = rows["bought"] & (rows["bought_time"] > rows["first_time"])
+        is_out = rows["seen"] | (rows["reviewed"] & ~bought_since) | (rows["bought"] & also_bought)
+        return set(keys[is_out].tolist())

@@ -12,7 +12,7 @@ from reviewcore.settings.text import MAX_ASPECTS
 from reviewcore.state.table import MISSING, Cached, Keys, Row, change, find, slot_of
 from reviewcore.system.compiled import compiled, inner
 from trainers.index.bitmaps import WORD_ITEMS, Bitmap
-from trainers.pipeline.rows import ItemRow
+from trainers.pipeline.rows import ItemRow, popularity_of
 from trainers.pipeline.top_lists import family_of, list_key
 from trainers.profiles.catalogue import listing_of, number_of
 from trainers.profiles.feast_sums import profile_of
@@ -48,7 +48,7 @@ def _grade(sentiment: float) -> int:
 def summarise(pages: Cached[ItemPage], item: ItemRow) -> None:
     slot = slot_of(pages, page_key(number_of(item)))
     page, at, profile = pages.rows[slot], number_of(item) % WORD_ITEMS, profile_of(item)
-    unavailable, popularity = listing_of(item).unavailable, int(2 * math.log2(1 + item.interactions))
+    unavailable, popularity = listing_of(item).unavailable, int(2 * math.log2(1 + popularity_of(item)))
     differs = page.items[at] != item.key or page.unavailable[at] != unavailable
     differs |= page.popularity[at] != popularity
     page.items[at], page.unavailable[at], page.popularity[at] = item.key, unavailable, popularity

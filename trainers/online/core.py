@@ -1,100 +1,105 @@
-"""Learns a run of events in memory. It knows nothing of logs or of commits."""
+"""Runs the components over events in memory. It knows nothing of logs or of commits."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from reviewcore.contract.events import Directive, Event
+from reviewcore.contract.events import Event
 from reviewcore.formats.facts import FACT, Kind
 from reviewcore.formats.records import Records
-from reviewcore.state.keys import PAIR_FIELD_BYTES, ROW_FIELD, home_of
 from reviewcore.state.state import Rows
+from reviewcore.state.table import Keys
+from trainers.influence.bursts import Bursts
+from trainers.influence.limiter import weigh
 from trainers.online import kernel
 from trainers.online.ledger import admit
 from trainers.online.monitor import Monitor
 from trainers.pipeline.component import Batch, Component, part_in
 from trainers.pipeline.pipeline import Pipeline
-from trainers.pipeline.rows import Action, pair_keys
+from trainers.pipeline.rows import PERCENT, Action, pair_keys
 from trainers.pipeline.schema import STEP
-from trainers.profiles.history import Latest
+from trainers.profiles.rating_stats import CountedRating
+from trainers.profiles.visitors import LOOKS, Visitors
 
-# Called with a review's index, while the state is as it was just before that review.
+# Called with the index of a review or a signal, while the state is as it was just before it.
 Observer = Callable[[int], None]
 
 
+def own_facts(users: Keys | int, items: Keys | int, count: int) -> Records:
+    """For steps that the learner takes of its own accord."""
+    facts = np.zeros(count, FACT)
+    facts["user"], facts["item"] = users, items
+    return facts
+
+
 class Core:
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline, self._state = pipeline, pipeline.state
+    def __init__(self, pipeline: Pipeline, accept: Callable[[Batch], object]) -> None:
+        """`accept` gets each run of events once it is learned, to give the accepted ones their sequences."""
+        self.pipeline, self._state, self._accept = pipeline, pipeline.state, accept
         self._monitor = Monitor(pipeline.state)
+        self._visitors, self._bursts = pipeline.only(Visitors), pipeline.only(Bursts)
         self._pausing = [
             each for each in pipeline.components if type(each).at_pause is not Component.at_pause
         ]
 
-    def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Batch:
-        """For reviews, purchases, deletions, re-analyses and catalogue entries."""
-        state, batch = self._state, self._batch(events, facts)
-        admit(facts, batch.steps, state.users.cached, state.pairs.cached)
-        batch.steps["observed"] = (batch.steps["action"] == Action.ADD) & (observer is not None)
-        self._run(batch, observer)
-        self._monitor.record(facts, batch.steps)
-        return batch
+    def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Records:
+        """For any event that has an item and is no directive. Gives the steps."""
+        state, (_, _, steps) = self._state, self.batch(events, facts)
+        admitted = start = 0
+        while start < len(facts):
+            if start == admitted:
+                admitted += self._visitors.events_until_due(facts[start:])
+                steps["forgotten"][start:admitted] = self._visitors.forgotten(facts[start:admitted])
+                admit(facts[start:admitted], steps[start:admitted], state.users.cached, state.pairs.cached)
+            stop = start + weigh(self.pipeline.memory, facts[start:admitted], steps[start:admitted])
+            run = Batch(events[start:stop], facts[start:stop], steps[start:stop])
+            if observer:
+                run.steps["observed"] = (run.steps["action"] == Action.ADD) | (
+                    run.steps["action"] >= Action.VIEW
+                )
+            self.run(run, observer, start)
+            self._monitor.record(run.facts, run.steps)
+            self._accept(run)
+            for component in self.pipeline.components:
+                component.after_batch(run)
+            self.reweigh()
+            start = stop
+        return steps
 
-    def obey(self, directive: Directive, facts: Records) -> Batch:
-        """One that no component has a part in is still accepted, for the archive's readers."""
-        batch = Batch([directive], facts, np.zeros(1, STEP))
-        if not (directive.user and self.is_erased(facts["user"].item())):
-            batch.steps["action"] = Action.OBEY
-            if directive.item:
-                (batch.steps["item"],) = self._state.load(Rows(self._state.items, facts["item"].copy()))
-                self._state.items.mark_changed(batch.steps["item"])
-            for component in self._pipeline.components:
-                if component.name == directive.subject:
-                    component.obey(directive)
-        return batch
+    def reweigh(self) -> None:
+        """Changes the influence of standing reviews, if a burst has opened or was accepted."""
+        if self._bursts.reweighing is None:
+            return
+        (item, users, muted), self._bursts.reweighing = self._bursts.reweighing, None
+        users = list(dict.fromkeys(users))
+        _, facts, steps = batch = self.batch([], own_facts(np.array(users, np.int64), item, len(users)))
+        pairs, slots = self._state.pairs.rows, steps["pair"]
+        changes = pairs["reviewed"][slots] & (pairs["ledger"]["muted"][slots] != muted)
+        pairs["ledger"]["muted"][slots[changes]] = muted
+        counted = part_in(pairs, CountedRating)[["stars", "weight"]][slots]
+        facts["rating"] = np.where(counted["weight"] == PERCENT, counted["stars"], 0)
+        facts["analysis"]["stars"] = counted["stars"]
+        steps["action"][changes], steps["influence"] = Action.REWEIGH, 0 if muted else PERCENT
+        steps["replaces"] = True
+        self.run(batch)
 
-    def is_erased(self, user: int) -> bool:
-        (slots,) = self._state.load(Rows(self._state.users, np.array([user])))
-        return bool(self._state.users.rows["erased"][slots].item())
-
-    def set_erased(self, user: int, erased: bool) -> Batch:
-        """Takes back all that the user added, and leaves a mark or nothing. Gives a step for each pair."""
-        state, home, keys = self._state, home_of("user", user), np.array([user])
-        fields = {*state.store.read_key(home), *(name for key, name in state.uncommitted if key == home)}
-        stored = np.frombuffer(b"".join(name for name in fields if len(name) == PAIR_FIELD_BYTES), np.int64)
-        pairs = np.union1d(stored, state.pairs.rows["key"][state.pairs.slots_under(user)])
-        users = np.full(len(pairs), user)
-        slots, pair_slots = state.load(Rows(state.users, keys), Rows(state.pairs, pairs, users))
-        rows = state.pairs.rows[["position", "reviewed", "seen"]][pair_slots]
-        counted = np.flatnonzero(rows["reviewed"] | rows["seen"])
-        counted = counted[np.argsort(rows["position"][counted])]
-        facts = np.zeros(len(counted), FACT)
-        facts["user"], facts["item"] = user, pair_keys(users, pairs)[counted]
-        batch = self._batch([], facts)
-        batch.steps["action"] = Action.ERASE
-        part_in(state.users.rows, Latest)[slots] = 0
-        self._run(batch, None)
-        state.pairs.wipe(pair_slots)
-        others = [name for name in fields if len(name) != PAIR_FIELD_BYTES and name != ROW_FIELD]
-        state.uncommitted.update({(home, name): b"" for name in others})
-        state.users.wipe(slots)
-        state.users.rows["erased"][slots] = erased
-        return batch
-
-    def _batch(self, events: Sequence[Event], facts: Records) -> Batch:
+    def batch(self, events: Sequence[Event], facts: Records) -> Batch:
         """Brings each event's own rows into the cache."""
         state, steps = self._state, np.zeros(len(facts), STEP)
-        personal = np.flatnonzero(facts["kind"] != Kind.ITEM)
-        items, users = facts["item"].copy(), facts["user"][personal]
-        steps["user"][personal], steps["pair"][personal], _ = state.load(
-            Rows(state.users, users),
-            Rows(state.pairs, pair_keys(users, items[personal]), users),
+        items, users = facts["item"].copy(), facts["user"].copy()
+        personal = facts["kind"] != Kind.ITEM
+        paired = personal & ~np.isin(facts["kind"], LOOKS)
+        steps["user"][personal], steps["pair"][paired], _ = state.load(
+            Rows(state.users, users[personal]),
+            Rows(state.pairs, pair_keys(users[paired], items[paired]), users[paired]),
             Rows(state.items, np.unique(items)),
         )
         steps["item"] = state.items.slots(items)
         return Batch(events, facts, steps)
 
-    def _run(self, batch: Batch, observer: Observer | None) -> None:
-        pipeline, (_, facts, steps) = self._pipeline, batch
+    def run(self, batch: Batch, observer: Observer | None = None, first: int = 0) -> None:
+        """For steps that have their actions. The observer's indexes count from `first`."""
+        pipeline, (_, facts, steps) = self.pipeline, batch
         for component in pipeline.components:
             component.before_batch(batch)
         kernel.look_ahead(pipeline.memory, facts, steps)
@@ -104,7 +109,7 @@ class Core:
                 self._state.fetch_missing()
             else:
                 if observer and steps[n]["observed"]:
-                    observer(n)
+                    observer(first + n)
                 for component in self._pausing:
                     component.at_pause(batch, n)
             n, stop = kernel.learn(pipeline.memory, facts, steps, n)

@@ -11,18 +11,20 @@ from trainers.pipeline.joining import all_of, any_of, in_turn
 from trainers.pipeline.rows import (
     DAY,
     PERCENT,
-    PURCHASE_LIKING,
     Action,
     ModelRow,
     PairRow,
     Step,
     changes_interaction,
+    counts_review,
     has_interaction,
     is_known,
+    is_signal,
     liking_of,
 )
 from trainers.pipeline.schema import hooks
 from trainers.pipeline.shop import Memory, Shop, Update, shop_in
+from trainers.profiles.signals import is_news, signal_liking
 
 # An event that lags the stream's time by more than a log's partitions usually do belongs to a backfill.
 _USUAL_LAG, _LAG_HALF_LIFE = 2 * DAY, 30 * DAY
@@ -41,54 +43,74 @@ class Stop(IntEnum):
 
 
 @inner
-def _liking_after(fact: Fact, step: Step, pair: PairRow) -> int:
-    if step.action == Action.ADD:
-        return round(PERCENT * liking_of(float(fact.rating or fact.analysis.stars)))
-    if (step.action == Action.SEE and not pair.reviewed) or (step.action == Action.DELETE and pair.seen):
-        return round(PERCENT * PURCHASE_LIKING)
-    return 0 if step.action in (Action.DELETE, Action.ERASE) else int(pair.liking)
+def _plan_interaction(fact: Fact, step: Step, pair: PairRow) -> None:
+    """Works out the pair's influence and liking after the event."""
+    step.is_first = step.action in (Action.ADD, Action.SEE) and not has_interaction(pair)
+    step.liking_before = pair.liking
+    if step.action == Action.SEE and pair.reviewed:
+        step.influence, step.liking = pair.influence, pair.liking
+        return
+    if step.action in (Action.DELETE, Action.ERASE):
+        step.influence = PERCENT if pair.seen and step.action == Action.DELETE else 0
+    step.liking = round(step.influence * liking_of(float(fact.rating or fact.analysis.stars)))
 
 
 @inlined
 def _update(shop: Shop, fact: Fact, step: Step) -> Update:
-    pair = shop.pairs.rows[step.pair]
+    user, item, pair = shop.users.rows[step.user], shop.items.rows[step.item], shop.pairs.rows[step.pair]
+    step.lateness = max(0.0, shop.model.clock - fact.time - _USUAL_LAG) / _LAG_HALF_LIFE
     if changes_interaction(step):
-        step.is_first = step.action in (Action.ADD, Action.SEE) and not has_interaction(pair)
-        step.liking_before, step.liking = pair.liking, _liking_after(fact, step, pair)
-        step.lateness = max(0.0, shop.model.clock - fact.time - _USUAL_LAG) / _LAG_HALF_LIFE
-    return Update(fact, step, shop.users.rows[step.user], shop.items.rows[step.item], pair)
-
-
-@inner
-def _count_listing(model: ModelRow, update: Update) -> None:
-    if not is_known(update.item):
-        model.items += 1
-        update.item.first_time = update.fact.time
-    update.item.edition += 1
+        _plan_interaction(fact, step, pair)
+    elif is_signal(step):
+        step.is_news = is_news(user, fact, step.action)
+        step.liking = round(step.influence * signal_liking(step.action)) * step.is_news
+    return Update(fact, step, user, item, pair)
 
 
 @inner
 def _count_interaction(model: ModelRow, update: Update) -> None:
-    """Brings the fields that every row has up to date."""
     fact, step, user, item, pair = update
     if step.is_first:
-        model.interactions, model.last_item = model.interactions + 1, item.key
         user.begun += 1
         pair.first_time, pair.position = fact.time, user.begun
-        item.first_time = min(item.first_time, fact.time) if item.interactions else fact.time
-    if step.action in (Action.ADD, Action.SEE):
-        model.clock, item.last_time = max(model.clock, fact.time), max(item.last_time, fact.time)
     had, was_reviewed = has_interaction(pair), pair.reviewed
-    pair.reviewed = step.action == Action.ADD or (step.action == Action.SEE and pair.reviewed)
+    pair.reviewed = counts_review(step) or (step.action == Action.SEE and pair.reviewed)
     pair.seen = step.action == Action.SEE or (step.action != Action.ERASE and pair.seen)
-    pair.liking = step.liking
     model.reviews += pair.reviewed - was_reviewed
-    model.users -= user.interactions > 0
-    model.items -= is_known(item)
     user.interactions += has_interaction(pair) - had
     item.interactions += has_interaction(pair) - had
-    model.users += user.interactions > 0
-    model.items += is_known(item)
+    item.popularity += round(float(step.influence) - pair.influence)
+    pair.influence, pair.liking = step.influence, step.liking
+
+
+@inner
+def _count_signal(update: Update) -> None:
+    fact, step, user, item, pair = update
+    user.signals += 1
+    item.popularity += step.influence * step.is_news
+    if step.action == Action.BUY:
+        pair.bought, pair.bought_time, user.has_bought = True, fact.time, True
+
+
+@inner
+def _count(model: ModelRow, update: Update) -> None:
+    """Brings the fields that every row has up to date."""
+    fact, step, user, item, _ = update
+    if step.is_first or is_signal(step):
+        item.first_time = min(item.first_time, fact.time) if item.popularity else fact.time
+        model.last_item = item.key
+    if step.action in (Action.ADD, Action.SEE) or is_signal(step):
+        model.clock = max(model.clock, fact.time)
+    was_active, was_known, popularity = user.interactions + user.signals > 0, is_known(item), item.popularity
+    if step.action == Action.LIST_ITEM:
+        item.first_time, item.edition = item.first_time if was_known else fact.time, item.edition + 1
+    elif is_signal(step):
+        _count_signal(update)
+    elif changes_interaction(step):
+        _count_interaction(model, update)
+    model.users += (user.interactions + user.signals > 0) - was_active
+    model.items += is_known(item) - was_known
+    model.popularity += item.popularity - popularity
 
 
 @compiled
@@ -115,15 +137,13 @@ def learn(memory: Memory, facts: Vector[Fact], steps: Vector[Step], start: int) 
             step.paused = True
             return n, Stop.PAUSED.value
         change(shop.items, step.item)
-        if step.action == Action.LIST_ITEM:
-            _count_listing(shop.model, update)
-        else:
+        if step.action != Action.LIST_ITEM:
             change(shop.users, step.user)
+        if step.action not in (Action.LIST_ITEM, Action.VIEW, Action.CART):
             change(shop.pairs, step.pair)
-        if changes_interaction(step):
-            if step.action != Action.SEE and has_interaction(update.pair):
-                _retract(shop, update)
-            _predict(shop, update)
-            _count_interaction(shop.model, update)
+        if changes_interaction(step) and step.action != Action.SEE and has_interaction(update.pair):
+            _retract(shop, update)
+        _predict(shop, update)
+        _count(shop.model, update)
         _learn(shop, update)
     return len(facts), Stop.DONE.value

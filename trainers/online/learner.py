@@ -7,17 +7,18 @@ from itertools import groupby
 import msgspec
 import numpy as np
 
-from reviewcore.contract.events import Directive, Event
+from reviewcore.contract.events import DeleteUser, Directive, Event, Identify
 from reviewcore.formats.analysed import Analysed, Reject
-from reviewcore.formats.facts import FACT, PROFILE, Kind, id_key
+from reviewcore.formats.facts import COUNTS, FACT, PROFILE, Counts, Kind, id_key
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.records import Records, take
 from reviewcore.formats.versions import FORMAT
 from reviewcore.settings import Settings
 from reviewcore.state.head import Checkpoint, Head
 from reviewcore.state.owned import OwnedState
-from reviewcore.state.state import Outdated
+from reviewcore.state.state import Outdated, Rows
 from reviewcore.store import Store
+from trainers.online.accounts import Accounts
 from trainers.online.core import Core, Observer
 from trainers.online.handover import Handover
 from trainers.pipeline.component import Batch, part_in
@@ -30,7 +31,8 @@ from trainers.ratings import tower_slots
 
 _ERASED = "user was erased, and their events are refused until an admin lifts that"
 # Each of these is learned by itself, as it changes how the events after it are taken.
-_TAKEN_ALONE = (Kind.DELETE_USER, Kind.LIFT_ERASURE, Kind.DIRECTIVE)
+_TAKEN_ALONE = (Kind.DELETE_USER, Kind.LIFT_ERASURE, Kind.IDENTIFY, Kind.DIRECTIVE)
+_REVISING = (Kind.REVIEW, Kind.DELETE_REVIEW, Kind.REANALYSIS, Kind.DIRECTIVE)
 _NOT_FROM_PRODUCERS = (Kind.REANALYSIS, Kind.LIFT_ERASURE, Kind.DIRECTIVE)
 
 
@@ -59,7 +61,8 @@ class Learner:
         except Outdated:
             return
         self.head.format = FORMAT
-        self._core = Core(self.pipeline)
+        self._core = Core(self.pipeline, self._accept)
+        self._accounts = Accounts(self._core)
 
     def apply(self, messages: Sequence[Analysed]) -> None:
         for is_command, run in groupby(messages, lambda message: message.command is not None):
@@ -77,7 +80,8 @@ class Learner:
         for stop in [*np.flatnonzero(np.isin(facts["kind"], _TAKEN_ALONE)).tolist(), len(facts)]:
             if start < stop:
                 shifted = _shifted(observer, start) if observer else None
-                steps.append(self._accept(self._core.learn(events[start:stop], facts[start:stop], shifted)))
+                run = self._accounts.redirected(events[start:stop], facts[start:stop])
+                steps.append(self._core.learn(run, facts[start:stop], shifted))
             if stop < len(facts):
                 steps.append(self._learn_alone(events[stop], facts[stop : stop + 1]))
             start = stop + 1
@@ -136,7 +140,7 @@ class Learner:
             offset, index, logged = facts[n][["offset", "index", "logged"]].tolist()
             self._reject(Reject("user", _ERASED, sources[n], offset, index, logged, b"", None))
         for reject in (reject for message in messages for reject in message.rejects):
-            if reject.user is not None and self._core.is_erased(id_key(reject.user)):
+            if reject.user is not None and self._accounts.is_erased(id_key(reject.user)):
                 reject = msgspec.structs.replace(reject, original=b"", user=None)
             self._reject(reject)
 
@@ -147,23 +151,55 @@ class Learner:
         self._handover.rejects.append(reject)
 
     def _learn_alone(self, event: Event, facts: Records) -> Records:
-        if isinstance(event, Directive):
-            return self._accept(self._core.obey(event, facts))
+        (event,) = self._accounts.redirected([event], facts)
         batch = Batch([event], facts, np.zeros(1, STEP))
-        user, erased = facts["user"].item(), facts["kind"].item() == Kind.DELETE_USER
-        if erased == self._core.is_erased(user):
-            return batch.steps
+        is_erased = bool(facts["user"].item()) and self._accounts.is_erased(facts["user"].item())
+        if isinstance(event, DeleteUser):
+            if is_erased != (facts["kind"].item() == Kind.DELETE_USER):
+                self._erase(event, batch, not is_erased)
+        elif isinstance(event, Directive):
+            if not is_erased:
+                self._obey(event, batch)
+        elif is_erased:
+            batch.steps["action"] = Action.REFUSE
+        elif isinstance(event, Identify) and self._accounts.identify(event.user, event.visitor):
+            batch.steps["action"] = Action.OBEY
+            self._accept(batch)
+            counts = part_in(self._accounts.row_of(facts["user"].item()), Counts)
+            self._handover.counts["user"].add([event.user], counts, facts["sequence"])
+        return batch.steps
+
+    def _obey(self, directive: Directive, batch: Batch) -> None:
+        """One that no component has a part in is still accepted, for the archive's readers."""
+        batch.steps["action"] = Action.OBEY
+        if directive.item:
+            (batch.steps["item"],) = self.state.load(Rows(self.state.items, batch.facts["item"].copy()))
+            self.state.items.mark_changed(batch.steps["item"])
+        self._accept(batch)
+        for component in self.pipeline.components:
+            if component.name == directive.subject:
+                component.obey(directive)
+        self._core.reweigh()
+
+    def _erase(self, event: DeleteUser, batch: Batch, erased: bool) -> None:
+        """Or lifts an erasure. The user's visitors get erasures of their own, which the archive then has."""
+        facts, user = batch.facts, batch.facts["user"].item()
+        for visitor in [] if facts["sequence"].item() else self._accounts.visitors_of(user):
+            theirs = facts.copy()
+            theirs["user"] = id_key(visitor)
+            if self._accounts.row_of(id_key(visitor))["alias"] == user:
+                self._learn_alone(DeleteUser(visitor, event.time), theirs)
         batch.steps["action"] = Action.ERASE
         self._accept(batch)
-        _, pairs, steps = self._core.set_erased(user, erased)
+        had_signals = any(part_in(self._accounts.row_of(user), Counts).item())
+        _, pairs, steps = self._accounts.set_erased(user, erased)
         self.state.items.rows["revised"][steps["item"]] = facts["sequence"]
         items = [card.item if card else "" for card in cards_of(self.state, pairs["item"].tolist())]
         profiles = np.ascontiguousarray(part_in(steps, ProfileChange)["item_after"])
-        self._handover.add_profiles("item", items, profiles, facts["sequence"].repeat(len(items)))
-        self._handover.add_profiles(
-            "user", [getattr(event, "user", "")], np.zeros(1, PROFILE), facts["sequence"]
-        )
-        return batch.steps
+        self._handover.profiles["item"].add(items, profiles, facts["sequence"].repeat(len(items)))
+        self._handover.profiles["user"].add([event.user], np.zeros(1, PROFILE), facts["sequence"])
+        if had_signals:
+            self._handover.counts["user"].add([event.user], np.zeros(1, COUNTS), facts["sequence"])
 
     def _accept(self, batch: Batch) -> Records:
         _, facts, steps = batch
@@ -176,7 +212,9 @@ class Learner:
             self.head.events += len(accepted) - int(
                 np.isin(facts["kind"][accepted], _NOT_FROM_PRODUCERS).sum()
             )
-            about_items = accepted[facts["item"][accepted] != 0]
+            about_items = accepted[
+                (facts["item"][accepted] != 0) & np.isin(facts["kind"][accepted], _REVISING)
+            ]
             self.state.items.rows["revised"][steps["item"][about_items]] = sequences[about_items]
             self._handover.add(batch, accepted)
         return steps

@@ -44,14 +44,16 @@ class Monitor:
         self._detector: ADWIN | None = None
 
     def record(self, facts: Records, steps: Records) -> None:
-        scored = np.flatnonzero(steps["scored"])
+        is_old = facts["logged"] - facts["time"] > LIVE_SECONDS
+        self._state.head.backfilled += int(np.count_nonzero(steps["scored"] & is_old))
+        # No one item or account may raise an alarm, or move the baseline from which one is raised.
+        scored = np.flatnonzero(steps["scored"] & steps["teaches"])
         times, ratings = facts["time"][scored], facts["rating"][scored, None]
-        live = facts["logged"][scored] - times <= LIVE_SECONDS
+        live = ~is_old[scored]
         absolute, distance = (
             np.abs(steps["medians"][scored] - ratings),
             np.abs(steps["means"][scored] - ratings),
         )
-        self._state.head.backfilled += len(live) - int(live.sum())
         answered = np.isfinite(distance)
         sums = (np.where(answered, [absolute, distance**2], 0) * ERROR_SCALE).astype(np.int64)
         errors = ((absolute[:, SERVED] + distance[:, SERVED]) / 2 * DRIFT_SCALE).round().astype(np.uint8)

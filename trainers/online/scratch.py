@@ -23,10 +23,11 @@ def scratch_learner(settings: Settings) -> Iterator[Learner]:
 
 def warm_up() -> None:
     """Compiles or loads every kernel, so that no event waits for one."""
-    # The last review is a training example for the ranker: of a known item, and not of the latest.
-    pairs = [(1, 1), (1, 2), (2, 1)]
+    # The third is a training example for the ranker: of a known item, and not of the latest.
+    pairs = [(1, 1), (1, 2), (2, 1), (2, 2)]
     facts = np.zeros(len(pairs), FACT)
     facts[["kind", "user", "item", "rating"]] = [(Kind.REVIEW, *pair, 5) for pair in pairs]
+    facts["kind"][-1] = Kind.VIEW
     with scratch_learner(Settings.model_construct()) as learner:
         learner.learn([Review("", "")] * len(pairs), facts)
         learner.commit("", 0)

@@ -101,7 +101,7 @@ class Component:
     @staticmethod
     @inner
     def retract(shop: Shop, update: Update) -> None:
-        """Takes back what the pair has added, before an edit, a deletion or an erasure."""
+        """Takes back what the pair has added, before an edit, a deletion, an erasure or a new influence."""
 
     @staticmethod
     @inner
@@ -112,6 +112,9 @@ class Component:
     @inner
     def learn(shop: Shop, update: Update) -> None:
         """Adds the event. The fields that every row has are up to date already."""
+
+    def after_batch(self, batch: Batch) -> None:
+        """The accepted events have their sequences by now."""
 
     def obey(self, directive: Directive) -> None:
         """Acts on an admin's directive whose subject is this component's name."""
@@ -166,6 +169,7 @@ class Feature(Component):
     columns: ClassVar[type[Record]]  # a record of Column fields. It becomes a part of Work
     initial_weights: ClassVar[Mapping[str, float]] = {}  # by column; the others start at zero
     personal: ClassVar[bool] = False  # it is left out for a user who has liked nothing
+    behavioural: ClassVar[bool] = False  # and this for one with no views, carts or purchases
 
     @staticmethod
     @inner
@@ -180,6 +184,11 @@ class Ranker(Component):
 
 
 class Reranker(Component):
+    @staticmethod
+    @inner
+    def adjust(shop: Shop, user: UserRow) -> None:
+        """Adds to the candidates' logits. The ranker's own are added to these."""
+
     def rerank(self, request: Request, picks: list[Pick]) -> list[Pick]:
         """Has the last word on a page."""
         return picks

@@ -4,15 +4,24 @@ from trainers.filters.caps import Caps
 from trainers.filters.categories import InCategories
 from trainers.filters.excluded import NotExcluded
 from trainers.filters.min_stars import MinStars
+from trainers.filters.owned import OnlyOwned
 from trainers.filters.stock import InStock
 from trainers.filters.unseen import Unseen
 from trainers.filters.where import MeetsConditions
+from trainers.influence.bursts import Bursts
+from trainers.influence.limiter import Limiter
 from trainers.pipeline.component import Component
 from trainers.profiles.catalogue import Catalogue
+from trainers.profiles.feast_counts import FeastCounts
 from trainers.profiles.feast_sums import FeastSums
 from trainers.profiles.history import History
+from trainers.profiles.purchases import Purchased
 from trainers.profiles.rating_stats import RatingStats
 from trainers.profiles.recent_ratings import RecentRatings
+from trainers.profiles.seeds import SeedItems
+from trainers.profiles.signals import Signals
+from trainers.profiles.visitors import Visitors
+from trainers.ranking.features.behaviour import BehaviourFeatures
 from trainers.ranking.features.context import ContextFeatures
 from trainers.ranking.features.links import LinkFeatures
 from trainers.ranking.features.popularity import PopularityFeatures
@@ -21,21 +30,31 @@ from trainers.ranking.linear import LinearRanker
 from trainers.ratings.blend import Blend
 from trainers.ratings.factorization import Factorization
 from trainers.ratings.gate import Towers
+from trainers.rerankers.disliked import DemoteDisliked
 from trainers.retrievers.content import Content
 from trainers.retrievers.cooccurrence import Cooccurrence
+from trainers.retrievers.own_items import OwnItems
 from trainers.retrievers.shelves import Shelves
 from trainers.retrievers.trending import Trending
 
 COMPONENTS: list[type[Component]] = [
     # What is known of users and items
+    Limiter,
+    Bursts,
     FeastSums,
+    FeastCounts,
     RatingStats,
     RecentRatings,
     # Retrievers. They learn before the history and the catalogue do, so as to see what an event changes.
     Cooccurrence,
+    OwnItems,
     Content,
     Trending,
     History,
+    Signals,
+    Purchased,
+    Visitors,
+    SeedItems,
     Catalogue,
     Shelves,  # the last resort of a list. It learns what the catalogue has just changed
     # Filters
@@ -44,6 +63,7 @@ COMPONENTS: list[type[Component]] = [
     MeetsConditions,
     NotExcluded,
     Unseen,
+    OnlyOwned,
     MinStars,
     Caps,
     # Features, the ranker and re-rankers
@@ -51,7 +71,9 @@ COMPONENTS: list[type[Component]] = [
     LinkFeatures,
     WordFeatures,
     ContextFeatures,
+    BehaviourFeatures,
     LinearRanker,
+    DemoteDisliked,
     # Stars
     Factorization,
     Blend,

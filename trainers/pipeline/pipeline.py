@@ -112,8 +112,8 @@ class Pipeline:
         slot = self._begin(request)
         for source, given in self._rounds(request):
             self.find_candidates(slot, given, source)
-            if request.by_similarity:
-                score_similarity(self.memory)
+            if request.similarity:
+                score_similarity(self.memory, request.similarity == "together")
             else:
                 self.ranker.score(is_first=given is NO_KEYS)
             for stage in self._screens:

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from reviewcore.contract.conditions import Cap, Where
 from reviewcore.state.table import Keys
+
+Similarity = Literal["like", "together"]
 
 NO_KEYS: Keys = np.zeros(0, np.int64)
 
@@ -24,6 +26,7 @@ class Filters:
     exclude: tuple[str, ...] = ()
     min_stars: float | None = None  # the least `expected`
     include_unavailable: bool = False
+    owned: Literal["exclude", "only"] | None = None  # what the user has bought; by default the ranker decides
     where: Where = ()
     most_per: tuple[Cap, ...] = ()
     all_variants: bool = False  # otherwise a list shows one item of a family
@@ -39,7 +42,7 @@ class Request:
     filters: Filters = NO_FILTERS
     viewed: Sequence[str] = ()
     shown: Sequence[int] = ()  # the short keys of the items on earlier pages
-    by_similarity: bool = False  # to the viewed item, in place of the ranker
+    similarity: Similarity | None = None  # to the viewed items, in place of the ranker
 
 
 class Pick(NamedTuple):

@@ -3,13 +3,13 @@
 from reviewcore.formats.records import Vector
 from reviewcore.state.table import MISSING, find
 from reviewcore.system.compiled import compiled, inlined, inner
-from trainers.pipeline.component import Component, Filter, Retriever
+from trainers.pipeline.component import Component, Filter, Reranker, Retriever
 from trainers.pipeline.joining import Hook, all_admit, all_of, in_turn
 from trainers.pipeline.pool import Pool, clear, enter, offer
 from trainers.pipeline.rows import UserRow
 from trainers.pipeline.schema import FEATURES, hooks, of_kind
 from trainers.pipeline.shop import Memory, Shop, shop_in
-from trainers.profiles.history import seeds_of
+from trainers.profiles.seeds import seeds_of
 
 
 def _numbered(source: int, retrieve: Hook) -> Hook:
@@ -25,8 +25,12 @@ _prepare = all_of(hooks(Component, "prepare"))
 _retrieve = all_of([_numbered(n, retriever.retrieve) for n, retriever in enumerate(of_kind(Retriever))])
 _gather = all_of(hooks(Component, "gather"))
 _admits = all_admit(hooks(Filter, "admits"))
-_describe_items = in_turn([feature.describe for feature in FEATURES if not feature.personal])
+_describe_items = in_turn(
+    [feature.describe for feature in FEATURES if not (feature.personal or feature.behavioural)]
+)
 _describe_fit = in_turn([feature.describe for feature in FEATURES if feature.personal])
+_describe_behaviour = in_turn([feature.describe for feature in FEATURES if feature.behavioural])
+_adjust = in_turn(hooks(Reranker, "adjust"))
 
 
 @inner
@@ -69,4 +73,7 @@ def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: 
     _describe_items(shop, user)
     if seeds_of(shop.work).count:
         _describe_fit(shop, user)
+    if seeds_of(shop.work).has_signals:
+        _describe_behaviour(shop, user)
+    _adjust(shop, user)
     return True

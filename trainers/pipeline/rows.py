@@ -18,18 +18,22 @@ PERCENT = 100
 class Entity(Row):
     """A user or an item."""
 
-    interactions: Int32  # pairs with a standing review or a purchase
+    interactions: Int32  # pairs with a standing review, or that are seen
 
 
 class UserRow(Entity):
     begun: Int32  # interactions, deleted ones included
+    signals: Int32  # views, carts and purchases
+    alias: Int64  # the user that this visitor was identified as, or 0
+    unit: Int64  # whose variant of an experiment they get; 0 for their own
+    has_bought: Bool
     erased: Bool
 
 
 class ItemRow(Entity):
     edition: Int32  # how often its catalogue entry has changed; 0 if it has none
     first_time: Float64  # of its first interaction, or of its listing until there is one
-    last_time: Float64
+    popularity: Int64  # its interactions and signals, each by its influence, in PERCENT
     revised: Int64  # the sequence of the last event that touched one of its reviews
 
 
@@ -44,10 +48,13 @@ class LedgerEntry(Record):
 
     time: Float64
     digest: Int64
+    bought_time: Float64
     revision: UInt32
     status: UInt8
     verified: Bool
     seen: Bool
+    bought: Bool
+    muted: Bool  # the review has no influence
     scored: Bool  # it has had a rated review, which was predicted
 
 
@@ -56,17 +63,20 @@ class PairRow(Row):
 
     ledger: LedgerEntry
     first_time: Float64
+    bought_time: Float64  # of the latest purchase
     position: Int32  # among its user's, from 1
     reviewed: Bool
     seen: Bool
-    liking: UInt8  # in PERCENT: how far it speaks for the item
+    bought: Bool
+    influence: UInt8  # in PERCENT: how far it counts for its item
+    liking: UInt8  # in PERCENT, times its influence: how far it speaks for the item
 
 
 class ModelRow(Record):
     """The one row of the numbers that belong to no user or item."""
 
     clock: Float64  # the stream's time: the latest of any interaction
-    interactions: Int64  # ever begun
+    popularity: Int64  # of all items
     last_item: Int64  # of the latest interaction
     reviews: Int64
     users: Int64
@@ -89,7 +99,11 @@ class Action(IntEnum):
     DELETE = 6
     ERASE = 7  # one pair of an erased user
     LIST_ITEM = 8
-    OBEY = 9  # a directive
+    OBEY = 9  # a directive, or an identification
+    REWEIGH = 10  # a standing review gets another influence
+    VIEW = 11  # these three are the signals
+    CART = 12
+    BUY = 13
 
 
 class Step(Record):
@@ -99,10 +113,16 @@ class Step(Record):
     user: Int64  # these three are slots
     item: Int64
     pair: Int64
+    influence: UInt8  # in PERCENT
+    teaches: Bool  # what all users and items share may learn from it
+    forgotten: Bool  # a view or a cart from a time whose visitors are forgotten
+    adopted: Bool  # a visitor's, which now counts for their user too, and not again for its item
+    is_news: Bool  # it is a signal that says more than the user's earlier ones of this visit
     is_first: Bool  # it begins its pair's interaction
     lateness: Float64  # 0 for an event of the present. Each unit halves how much it says about the present
     liking_before: UInt8  # the pair's
     liking: UInt8
+    has_bought: Bool  # the pair was bought or seen before it
     replaces: Bool  # it takes the place of a standing review
     observed: Bool  # the caller wants to see the state just before it
     paused: Bool  # that has been done
@@ -120,12 +140,13 @@ SERVED, ONLINE, RIVER_MF, RUNNING_MEAN, RUNNING_MEDIAN = map(
 
 def pair_keys(users: Keys, items: Keys) -> Keys:
     """Its own inverse: given pairs' keys in place of items, it gives the items."""
-    return items ^ (users * MIXER)
+    keys: Keys = pair_key.py_func(users, items)  # type: ignore[attr-defined]
+    return keys
 
 
 @inner
 def is_known(item: ItemRow) -> bool:
-    return item.interactions > 0 or item.edition != 0
+    return item.interactions > 0 or item.edition != 0 or item.popularity > 0
 
 
 @inner
@@ -136,10 +157,30 @@ def has_interaction(pair: PairRow) -> bool:
 @inner
 def changes_interaction(step: Step) -> bool:
     """Whether the event can change its pair's stars or liking."""
-    return step.action in (Action.ADD, Action.SEE, Action.DELETE, Action.ERASE)
+    return step.action in (Action.ADD, Action.SEE, Action.DELETE, Action.ERASE, Action.REWEIGH)
 
 
-PURCHASE_LIKING = 0.8
+@inner
+def is_signal(step: Step) -> bool:
+    return step.action >= Action.VIEW
+
+
+@inner
+def counts_review(step: Step) -> bool:
+    return step.action in (Action.ADD, Action.REWEIGH)
+
+
+@inner
+def popularity_of(item: ItemRow) -> float:
+    return item.popularity / PERCENT
+
+
+@inner
+def pair_key(user: int, item: int) -> int:
+    return item ^ (user * MIXER)
+
+
+PURCHASE_LIKING, VIEW_LIKING = 0.8, 0.5  # a cart counts as a purchase
 DISLIKED_STARS, _LIKED_STARS = 2.0, 4.0
 
 

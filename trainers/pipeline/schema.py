@@ -77,7 +77,7 @@ OWN_TABLE_NAMES = [row.__name__ for row in _OWN_TABLES]
 OwnTables: Any = namedtuple("OwnTables", OWN_TABLE_NAMES)  # type: ignore[misc]
 
 # The personal ones come last, so that the ranker can stop before them.
-FEATURES = sorted(of_kind(Feature), key=lambda feature: feature.personal)
+FEATURES = sorted(of_kind(Feature), key=lambda feature: (feature.behavioural, feature.personal))
 SCHEMA = _schema()
 STEP = _with_parts(Step)
 WORK = _with_parts(Work, pool=_pool(), **{f.columns.__name__: dtype_of(f.columns) for f in FEATURES})

@@ -29,7 +29,7 @@ class Shop(NamedTuple):
 
 
 class Update(NamedTuple):
-    """One accepted event, with its rows. A catalogue entry has no user or pair: leave those alone."""
+    """One accepted event, with its rows. A catalogue entry has no user, and it, a view and a cart no pair."""
 
     fact: Fact
     step: Step

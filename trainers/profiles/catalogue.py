@@ -109,8 +109,8 @@ class Catalogue(Component):
     def before_batch(self, batch: Batch) -> None:
         """Gives catalogue entries their actions, and each new item a card."""
         events, facts, steps = batch
-        is_new = np.isin(steps["action"], (Action.ADD, Action.SEE))
-        is_new &= self.state.items.rows["interactions"][steps["item"]] == 0
+        is_new = np.isin(steps["action"], (Action.ADD, Action.SEE)) | (steps["action"] >= Action.VIEW)
+        is_new &= (self.state.items.rows["popularity"][steps["item"]] == 0) & ~steps["adopted"]
         chosen = np.flatnonzero((facts["kind"] == Kind.ITEM) | is_new)
         if not len(chosen):
             return

@@ -7,7 +7,7 @@ from reviewcore.formats.records import Bool, Int16, Record, UInt8, Vector
 from reviewcore.settings.text import MAX_ASPECTS
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Component, getter
-from trainers.pipeline.rows import Action, Entity, PairRow, Step
+from trainers.pipeline.rows import Action, Entity, PairRow, Step, is_signal
 from trainers.pipeline.shop import Shop, Update
 
 _ASPECTS_ONLY = 1  # up to this revision, a re-analysis leaves the review's own sentiment as it is
@@ -68,7 +68,7 @@ class FeastSums(Component):
     @staticmethod
     @inner
     def retract(shop: Shop, update: Update) -> None:
-        if update.pair.reviewed:
+        if update.pair.reviewed and update.step.action != Action.REWEIGH:
             _add_to_both(update, -1)
 
     @staticmethod
@@ -93,5 +93,5 @@ class FeastSums(Component):
             # A deletion has no text, so this empties the record, which is then not stored.
             review.half_stars, review.written, review.sentiment = 0, False, 0
             _note_aspects(review, analysis)
-        if step.action != Action.LIST_ITEM:
+        if step.action != Action.LIST_ITEM and not is_signal(step):
             change.user_after, change.item_after = profile_of(user), profile_of(item)

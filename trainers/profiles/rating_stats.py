@@ -3,10 +3,21 @@
 from typing import Annotated
 
 from reviewcore.formats.facts import SENTIMENT_SCALE, Fact
-from reviewcore.formats.records import Float32, Float64, Int16, Int32, Int64, Record, Records, UInt8, Vector
+from reviewcore.formats.records import (
+    Bool,
+    Float32,
+    Float64,
+    Int16,
+    Int32,
+    Int64,
+    Record,
+    Records,
+    UInt8,
+    Vector,
+)
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Component, getter, part_in
-from trainers.pipeline.rows import ONLINE, PERCENT, STARS, Action, Entity, ModelRow, PairRow
+from trainers.pipeline.rows import ONLINE, PERCENT, STARS, Action, Entity, ModelRow, PairRow, counts_review
 from trainers.pipeline.shop import Shop, Update
 from trainers.ratings.stars import mean_stars, share_of
 
@@ -24,6 +35,8 @@ class Ratings(Record):
     residual: Int64  # the weighted sum of stars less what the shop and the other side explain
     weight: Int32
     histogram: Annotated[Vector[Int32], STARS]
+    written: Int32  # the weight of the reviews with text
+    sentiment: Int64  # their weighted sum, times SENTIMENT_SCALE
 
 
 class CountedRating(Record):
@@ -32,7 +45,9 @@ class CountedRating(Record):
     stars: Float32  # given, or else read from the text
     user_residual: Int16
     item_residual: Int16
+    sentiment: Int16
     weight: UInt8
+    written: Bool
 
 
 class ShopAverages(Record):
@@ -56,18 +71,23 @@ def bias_of(ratings: Ratings, shrinkage: float) -> float:
 
 
 @inner
-def _add(ratings: Ratings, counted: CountedRating, residual: int, sign: int) -> None:
-    ratings.weight += sign * counted.weight
-    ratings.residual += sign * counted.weight * residual
+def _add(ratings: Ratings, counted: CountedRating, residual: int, influence: int, sign: int) -> None:
+    weight = round(counted.weight * influence / PERCENT)
+    ratings.weight += sign * weight
+    ratings.residual += sign * weight * residual
+    ratings.written += sign * counted.written * weight
+    ratings.sentiment += sign * counted.sentiment * weight
     for k in range(STARS):
-        ratings.histogram[k] += sign * round(counted.weight * share_of(counted.stars, k))
+        ratings.histogram[k] += sign * round(weight * share_of(counted.stars, k))
 
 
 @inner
 def _add_to_both(update: Update, sign: int) -> None:
     counted = counted_rating(update.pair)
-    _add(ratings_of(update.user), counted, counted.user_residual, sign)
-    _add(ratings_of(update.item), counted, counted.item_residual, sign)
+    _add(
+        ratings_of(update.user), counted, counted.user_residual, PERCENT, sign
+    )  # it is always their own taste
+    _add(ratings_of(update.item), counted, counted.item_residual, update.pair.influence, sign)
 
 
 @inner
@@ -110,6 +130,7 @@ class RatingStats(Component):
         counted, averages = counted_rating(pair), averages_of(shop.model)
         if step.action == Action.DELETE:
             counted.stars = counted.weight = counted.user_residual = counted.item_residual = 0
+            counted.sentiment, counted.written = 0, False
         elif step.action == Action.ADD:
             mean = mean_stars(averages.histogram)
             counted.stars = fact.rating or fact.analysis.stars or mean
@@ -118,5 +139,9 @@ class RatingStats(Component):
             user_bias = bias_of(ratings_of(user), USER_SHRINKAGE)
             counted.user_residual = round((counted.stars - mean - item_bias) * RESIDUAL_SCALE)
             counted.item_residual = round((counted.stars - mean - user_bias) * RESIDUAL_SCALE)
+            counted.sentiment = round(fact.analysis.sentiment * SENTIMENT_SCALE)
+            counted.written = fact.analysis.stars > 0
+            if step.teaches:
+                _follow(averages, fact, fact.rating - step.means[ONLINE] if step.scored else 0.0)
+        if counts_review(step):
             _add_to_both(update, 1)
-            _follow(averages, fact, fact.rating - step.means[ONLINE] if step.scored else 0.0)

@@ -5,7 +5,7 @@ from typing import Annotated
 from reviewcore.formats.records import Float32, Float64, Record, UInt8, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Component, getter
-from trainers.pipeline.rows import DAY, PERCENT, STARS, Action, ItemRow, PairRow
+from trainers.pipeline.rows import DAY, PERCENT, STARS, Action, ItemRow, PairRow, counts_review
 from trainers.pipeline.shop import Shop, Update
 from trainers.profiles.rating_stats import RESIDUAL_SCALE, counted_rating, ratings_of
 from trainers.ratings.stars import share_of
@@ -63,7 +63,10 @@ def _add_to(sums: Decayed, weight: float, residual: float) -> None:
 @inner
 def _add(item: ItemRow, pair: PairRow, sign: float) -> None:
     late, counted, dated = late_ratings_of(item), counted_rating(pair), _dated(pair)
-    weight, residual = sign * counted.weight / PERCENT, counted.item_residual / RESIDUAL_SCALE
+    weight, residual = (
+        sign * counted.weight * pair.influence / PERCENT**2,
+        counted.item_residual / RESIDUAL_SCALE,
+    )
     _add_to(late.season, weight * decay(late.time - dated.time, SEASON), residual)
     weight *= decay(late.time - dated.time, YEAR)
     _add_to(late.year, weight, residual)
@@ -84,15 +87,17 @@ class RecentRatings(Component):
     @inner
     def retract(shop: Shop, update: Update) -> None:
         _add(update.item, update.pair, -1.0)
-        _dated(update.pair).time = _dated(update.pair).read_stars = 0
 
     @staticmethod
     @inner
     def learn(shop: Shop, update: Update) -> None:
         fact, step, _, item, pair = update
+        late, dated = late_ratings_of(item), _dated(pair)
+        if step.action == Action.DELETE:
+            dated.time = dated.read_stars = 0
         if step.action == Action.ADD:
-            late, dated = late_ratings_of(item), _dated(pair)
-            _scale(late, decay(fact.time - late.time, SEASON), decay(fact.time - late.time, YEAR))
-            late.time = max(late.time, fact.time)
             dated.time, dated.read_stars = fact.time, round(fact.analysis.stars * _READ_STARS_SCALE)
+        if counts_review(step) and pair.influence:
+            _scale(late, decay(dated.time - late.time, SEASON), decay(dated.time - late.time, YEAR))
+            late.time = max(late.time, dated.time)
             _add(item, pair, 1.0)

@@ -13,14 +13,15 @@ from trainers.kalman import update_covariance, update_weights
 from trainers.pipeline.component import Batch, Ranker, getter, part_in
 from trainers.pipeline.pool import MOST_CANDIDATES
 from trainers.pipeline.request import NO_KEYS, Request
-from trainers.pipeline.rows import ModelRow, Step, is_known
+from trainers.pipeline.rows import ModelRow, Step, is_known, is_signal, pair_key
 from trainers.pipeline.shop import Shop, Update, Work
-from trainers.profiles.history import seeds_of
+from trainers.profiles.seeds import seeds_of
 
 if TYPE_CHECKING:
     from trainers.pipeline.pipeline import Pipeline
 
 Columns = NDArray[np.float32]  # a row for each feature
+Widths = tuple[int, int, int]  # the columns in use: for anyone, with seeds, and with signals
 
 _LEAST_LIKING = 75  # in PERCENT, for an interaction to be a training example
 # The first so many are all used. Of later ones a falling share is, chosen by the pair's key.
@@ -51,14 +52,21 @@ _normaliser = getter(Work, Normaliser)
 def _is_example(model: ModelRow, update: Update) -> bool:
     """An old event, or a run of one item as in a file sorted by item, says nothing of what is chosen next."""
     step, is_run = update.step, update.item.key == model.last_item
-    return step.is_first and step.liking >= _LEAST_LIKING and step.lateness < 1 and not is_run
+    is_choice = is_signal(step) or (step.is_first and step.liking >= _LEAST_LIKING)
+    return is_choice and step.teaches and step.lateness < 1 and not is_run
+
+
+@inner
+def _in_use(work: Work, widths: Widths) -> int:
+    impersonal, personal, behavioural = widths
+    return behavioural if seeds_of(work).has_signals else personal if seeds_of(work).count else impersonal
 
 
 @compiled
-def _score(works: Vector[Work], columns: Columns, impersonal: int, weights: Floats, is_first: bool) -> None:
+def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Floats, is_first: bool) -> None:
     work = works[0]
     pool, normaliser = work.pool, _normaliser(work)
-    for feature in range(len(columns) if seeds_of(work).count else impersonal):
+    for feature in range(_in_use(work, widths)):
         weight = np.float32(weights[feature])
         for n in range(pool.count):
             pool.logits[n] += weight * columns[feature, n]
@@ -79,7 +87,7 @@ def _score(works: Vector[Work], columns: Columns, impersonal: int, weights: Floa
 def _train(
     works: Vector[Work],
     columns: Columns,
-    impersonal: int,
+    widths: Widths,
     weights: Floats,
     covariance: Any,
     chosen_item: int,
@@ -101,7 +109,7 @@ def _train(
         return
     gradient: Any = np.zeros(len(weights))
     scratch: Any = np.empty(len(weights))
-    for feature in range(len(columns) if seeds_of(work).count else impersonal):
+    for feature in range(_in_use(work, widths)):
         expected = np.float32(0)
         for n in range(pool.count):
             expected += shares[n] * columns[feature, n]
@@ -131,13 +139,15 @@ class LinearRanker(Ranker):
     def __init__(self, pipeline: "Pipeline") -> None:
         super().__init__(pipeline)
         initial: dict[str, float] = {}
-        self._impersonal = 0
+        impersonal = personal = 0
         for feature in pipeline.features:
             names = dtype_of(feature.columns).names or ()
             assert set(feature.initial_weights) <= set(names), f"{feature.name} lacks a weight's column"
             initial |= {f"{feature.name}.{name}": feature.initial_weights.get(name, 0.0) for name in names}
-            self._impersonal += 0 if feature.personal else len(names)
+            impersonal += 0 if feature.personal or feature.behavioural else len(names)
+            personal += 0 if feature.behavioural else len(names)
         size = len(initial)
+        self._widths = impersonal, personal, size
         self.weights = self.state.weights[self.name] = NamedWeights(
             self.name, initial, np.full(size, _PRIOR_VARIANCE), np.zeros(size), np.zeros((size, size))
         )
@@ -149,13 +159,15 @@ class LinearRanker(Ranker):
         )
 
     def score(self, is_first: bool) -> None:
-        _score(self.pipeline.works, self.columns, self._impersonal, self.weights.values, is_first)
+        _score(self.pipeline.works, self.columns, self._widths, self.weights.values, is_first)
 
     @staticmethod
     @inner
     def pauses(shop: Shop, update: Update) -> bool:
         share = max(_LEAST_SHARE, _FULLY_USED / (_counts(shop.model).examples + 1))
-        is_sampled = (update.pair.key >> _SAMPLE_SHIFT) & _SAMPLE_MASK < share * (_SAMPLE_MASK + 1)
+        is_sampled = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK < share * (
+            _SAMPLE_MASK + 1
+        )
         example = _example(update.step)
         example.is_used = is_sampled and _is_example(shop.model, update) and is_known(update.item)
         return example.is_used
@@ -178,7 +190,7 @@ class LinearRanker(Ranker):
         _train(
             self.pipeline.works,
             self.columns,
-            self._impersonal,
+            self._widths,
             weights.values,
             weights.covariance,
             chosen,

@@ -24,6 +24,7 @@ from trainers.pipeline.rows import (
     is_known,
 )
 from trainers.pipeline.shop import Memory, Shop, Update, Work, shop_in
+from trainers.profiles.links import Links, links_table
 from trainers.profiles.rating_stats import averages_of
 from trainers.ratings.factorization import mf_prediction, mf_step_of
 from trainers.ratings.gate import gate_of, towers_tilt
@@ -31,7 +32,6 @@ from trainers.ratings.inputs.groups import INITIAL_WEIGHTS, INPUTS, NAMES, Input
 from trainers.ratings.stars import FIVE_STARS, PerStar, mean_stars, median_stars, share_of, tilt, total_of
 from trainers.ratings.tower_predictions import tower_predictions
 from trainers.ratings.tower_slots import TowerState
-from trainers.retrievers.cooccurrence import Links, links_table
 
 if TYPE_CHECKING:
     from trainers.pipeline.pipeline import Pipeline
@@ -176,9 +176,7 @@ class Blend(RatingModel):
         fact, step, user, item, _ = update
         if not step.scored:
             return
-        histogram = averages_of(shop.model).histogram
-        # River has learned from the words that came before these stars, which may not predict them.
-        mf = mean_stars(histogram) if step.replaces else mf_step_of(step).prediction
+        histogram, mf = averages_of(shop.model).histogram, mf_step_of(step).prediction
         _predict(shop, user, item, mf, step.probabilities)
         step.means[ONLINE], step.medians[ONLINE] = (
             mean_stars(step.probabilities),
@@ -187,4 +185,5 @@ class Blend(RatingModel):
         step.means[RIVER_MF] = step.medians[RIVER_MF] = min(max(mf, 1.0), STARS)
         step.means[RUNNING_MEAN] = step.medians[RUNNING_MEAN] = mean_stars(histogram)
         step.means[RUNNING_MEDIAN] = step.medians[RUNNING_MEDIAN] = median_stars(histogram)
-        _learn(_softmax(shop.work), step.probabilities, fact.rating)
+        if step.teaches:
+            _learn(_softmax(shop.work), step.probabilities, fact.rating)

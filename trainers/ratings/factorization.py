@@ -3,20 +3,36 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
-from reviewcore.formats.records import Float32, Float64, Record, Vector
+from reviewcore.formats.records import Bool, Float32, Float64, Int16, Int32, Int64, Record, UInt16, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Batch, Component, getter
-from trainers.pipeline.rows import Entity, ItemRow, ModelRow, Step, UserRow
+from trainers.pipeline.rows import Entity, ItemRow, ModelRow, PairRow, Step, UserRow
 
 if TYPE_CHECKING:
     from trainers.ratings.river_mf import RiverMf
 
 FACTORS = 8
+TARGET_SCALE = 1000
 
 
 class Factors(Record):
     bias: Float64
     factors: Annotated[Vector[Float32], FACTORS]
+    targets: Int64  # the sum over its reviews of the bias that each asks for, times TARGET_SCALE
+    reviews: Int32
+
+
+class Term(Record):
+    """What one review did to one side."""
+
+    moved: Annotated[Vector[UInt16], FACTORS]  # its factors, as 16-bit floats
+    target: Int16
+
+
+class Terms(Record):
+    user: Term
+    item: Term
+    is_learned: Bool
 
 
 class GlobalMean(Record):
@@ -48,10 +64,10 @@ class Factorization(Component):
     """
 
     name = "river_mf"
-    parts = {Entity: Factors, ModelRow: GlobalMean, Step: MfStep}
+    parts = {Entity: Factors, PairRow: Terms, ModelRow: GlobalMean, Step: MfStep}
 
     def before_batch(self, batch: Batch) -> None:
-        self._river.predict_then_learn(self.state, batch)
+        self._river.learn(self.state, batch)
 
     @cached_property
     def _river(self) -> "RiverMf":

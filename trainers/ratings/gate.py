@@ -172,7 +172,8 @@ class Towers(Component):
                         slot
                     ]
         amount = towers_tilt(gate, own.predictions, mean_stars(step.probabilities))
-        _judge(gate, own, step.probabilities, update.fact.rating)
+        if step.teaches:
+            _judge(gate, own, step.probabilities, update.fact.rating)
         tilt(step.probabilities, amount, step.probabilities)
         step.means[SERVED], step.medians[SERVED] = (
             mean_stars(step.probabilities),

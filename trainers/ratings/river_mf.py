@@ -3,31 +3,52 @@
 from typing import Any
 
 import numpy as np
-from river import optim, reco, stats
+from river import optim, reco
 
+from reviewcore.formats.records import Records
 from reviewcore.state.state import State
 from trainers.pipeline.component import Batch, part_in
 from trainers.pipeline.rows import PERCENT, Action
 from trainers.profiles.rating_stats import INFERRED_WEIGHT
-from trainers.ratings.factorization import FACTORS, Factors, GlobalMean, MfStep
+from trainers.ratings.factorization import FACTORS, TARGET_SCALE, Factors, GlobalMean, MfStep, Terms
 
 # Near the best of a grid on review data, where most users have a handful of ratings.
 _BIAS_RATE, _FACTOR_RATE = 0.025, 0.04
 _BIAS_L2, _FACTOR_L2 = 0.1, 0.08
+_LOSS_SLOPE = 2.0  # the gradient of the squared loss, for each star of error
+_MOST_TARGET = 30.0  # fits 16 bits
+_SIDES = ("user", "item")
 _INITIAL_SPREAD = 0.1 / 128  # for each unit of a signed byte
 
 
 class _Sgd(optim.SGD):
-    """The same step, without asking each time what kind of weights it has and what its rate is."""
+    """The same step, without asking each time what its weights and its rate are. It keeps the gradients."""
 
     def __init__(self, lr: float) -> None:
         super().__init__(lr)
         self._rate = lr
+        self.gradients: list[Any] = []
 
     def step(self, w: Any, g: Any) -> Any:
         for key, gradient in g.items():
             w[key] -= self._rate * gradient
+            self.gradients.append(gradient)
         return w
+
+
+class _SharedMean:
+    """River's global mean, which only the reviews that teach may move."""
+
+    def __init__(self, mean: float, count: float) -> None:
+        self.mean, self.count, self.is_open = mean, count, True
+
+    def update(self, stars: float) -> None:
+        if self.is_open:
+            self.count += 1
+            self.mean += (stars - self.mean) / self.count
+
+    def get(self) -> float:
+        return self.mean
 
 
 class RiverMf:
@@ -40,42 +61,95 @@ class RiverMf:
             l2_latent=_FACTOR_L2,
         )
 
-    def predict_then_learn(self, state: State, batch: Batch) -> None:
-        """Goes through the batch's reviews in order, and notes each one's prediction in its step."""
-        _, facts, steps = batch
-        chosen = np.flatnonzero(steps["action"] == Action.ADD)
+    def learn(self, state: State, batch: Batch) -> None:
+        """Goes through the batch in order: runs of new reviews, with whatever is taken back between them."""
+        steps = batch.steps
+        counted = np.flatnonzero(np.isin(steps["action"], (Action.ADD, Action.REWEIGH)))
+        ends = steps["replaces"] & (steps["action"] == Action.ADD)
+        ends |= np.isin(steps["action"], (Action.DELETE, Action.ERASE, Action.REWEIGH))
+        done = 0
+        for n in np.flatnonzero(ends).tolist():
+            before = int(np.searchsorted(counted, n))
+            self._predict_then_learn(state, batch, counted[done:before])
+            _take_back(state, steps[n])
+            done = before
+        self._predict_then_learn(state, batch, counted[done:])
+
+    def _predict_then_learn(self, state: State, batch: Batch, chosen: Records) -> None:
         if not len(chosen):
             return
-        model, shop = self._model, part_in(state.model, GlobalMean)
+        (_, facts, steps), model, shop = batch, self._model, part_in(state.model, GlobalMean)
         of_users, of_items = part_in(state.users.rows, Factors), part_in(state.items.rows, Factors)
         users, items = steps["user"][chosen], steps["item"][chosen]
         user_slots, item_slots = users.tolist(), items.tolist()
-        model.global_mean = stats.Mean()
-        if count := shop["count"].item():
-            model.global_mean.update(shop["mean"].item(), count)
+        mean = model.global_mean = _SharedMean(*shop.item())
         # River updates these views in place.
         user_factors, item_factors = of_users["factors"], of_items["factors"]
         model.u_latents = {slot: user_factors[slot] for slot in user_slots}
         model.i_latents = {slot: item_factors[slot] for slot in set(item_slots)}
-        model.u_biases = dict(zip(user_slots, of_users["bias"][users].tolist(), strict=True))
-        model.i_biases = dict(zip(item_slots, of_items["bias"][items].tolist(), strict=True))
+        user_biases = model.u_biases = dict(zip(user_slots, of_users["bias"][users].tolist(), strict=True))
+        item_biases = model.i_biases = dict(zip(item_slots, of_items["bias"][items].tolist(), strict=True))
         all_zero = set(items[~item_factors[items].any(axis=1)].tolist())
-        predictions = []
-        ratings, inferred = facts["rating"][chosen].tolist(), facts["analysis"]["stars"][chosen].tolist()
-        for user, item, rating, guess in zip(user_slots, item_slots, ratings, inferred, strict=True):
+        ratings, inferred = facts["rating"][chosen], facts["analysis"]["stars"][chosen]
+        learned = (steps["influence"][chosen] > 0) & ((ratings > 0) | (inferred > 0))
+        columns = (ratings, inferred, learned, steps["teaches"][chosen])
+        predictions, targets = [], []
+        for user, item, rating, guess, learns, mean.is_open in zip(
+            user_slots, item_slots, *(column.tolist() for column in columns), strict=True
+        ):
             predicted = model.predict_one(user, item)
             predictions.append(predicted)
+            if not learns:
+                continue
             if item in all_zero:
                 # Factors that are all zero never move. The bytes of the item's own key give them a start.
                 all_zero.remove(item)
                 key = state.items.rows["key"][item : item + 1].copy()
                 item_factors[item] = key.view(np.int8) * _INITIAL_SPREAD
-            if rating or guess:
-                # With squared loss, a nearer target is the same as a lower weight.
-                model.learn_one(
-                    user, item, rating or predicted + (guess - predicted) * INFERRED_WEIGHT / PERCENT
-                )
-        of_users["bias"][list(model.u_biases)] = list(model.u_biases.values())
-        of_items["bias"][list(model.i_biases)] = list(model.i_biases.values())
-        shop["mean"], shop["count"] = model.global_mean.get(), model.global_mean.n
+            # With squared loss, a nearer target is the same as a lower weight.
+            stars = rating or predicted + (guess - predicted) * INFERRED_WEIGHT / PERCENT
+            error = stars - predicted if mean.count else 0.0
+            targets.append((user_biases[user] + error, item_biases[item] + error))
+            model.learn_one(user, item, stars)
+        of_users["bias"][list(user_biases)] = list(user_biases.values())
+        of_items["bias"][list(item_biases)] = list(item_biases.values())
+        shop[:] = mean.mean, mean.count
         part_in(steps, MfStep)["prediction"][chosen] = predictions
+        if targets:
+            self._note_terms(state, steps, chosen[learned], np.array(targets))
+
+    def _note_terms(self, state: State, steps: Records, learned: Records, targets: Records) -> None:
+        terms, pairs, model = part_in(state.pairs.rows, Terms), steps["pair"][learned], self._model
+        terms["is_learned"][pairs] = True
+        for side, table, optimizer, asked in zip(
+            _SIDES,
+            (state.users, state.items),
+            (model.u_latent_optimizer, model.i_latent_optimizer),
+            np.rint(targets.clip(-_MOST_TARGET, _MOST_TARGET) * TARGET_SCALE).astype(np.int64).T,
+            strict=True,
+        ):
+            moved = (-_FACTOR_RATE * np.array(optimizer.gradients)).astype(np.float16)
+            terms[side]["moved"][pairs], terms[side]["target"][pairs] = moved.view(np.uint16), asked
+            sums, slots = part_in(table.rows, Factors), steps[side][learned]
+            np.add.at(sums["targets"], slots, asked)
+            np.add.at(sums["reviews"], slots, 1)
+            optimizer.gradients.clear()
+        model.u_bias_optimizer.gradients.clear()
+        model.i_bias_optimizer.gradients.clear()
+
+
+def _take_back(state: State, step: Records) -> None:
+    """The factors move back. A bias becomes what SGD reaches, on average, on the reviews that remain."""
+    all_terms = part_in(state.pairs.rows, Terms)
+    terms = all_terms[step["pair"]]
+    if not terms["is_learned"]:
+        return
+    for side, table in zip(_SIDES, (state.users, state.items), strict=True):
+        own = part_in(table.rows, Factors)[step[side]]
+        own["targets"] -= terms[side]["target"]
+        own["reviews"] = reviews = int(own["reviews"]) - 1
+        own["factors"] = own["factors"] - terms[side]["moved"].view(np.float16) if reviews else 0
+        reached = 1 - (1 - _BIAS_RATE * (_LOSS_SLOPE + _BIAS_L2)) ** reviews
+        mean = own["targets"] / TARGET_SCALE / max(reviews, 1)
+        own["bias"] = reached * mean * _LOSS_SLOPE / (_LOSS_SLOPE + _BIAS_L2)
+    all_terms[step["pair"]] = 0

@@ -6,24 +6,31 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from reviewcore.formats.records import Bool, Float32, Int64, Record, Vector
+from reviewcore.formats.facts import KEYWORDS
+from reviewcore.formats.records import Bool, Float32, Int64, Record, UInt8, UInt16, Vector
 from reviewcore.settings.section import Section
 from reviewcore.state.table import MISSING, Keys, find, has
 from reviewcore.system.compiled import compiled, inner
 from trainers.pipeline.component import Retriever, getter
 from trainers.pipeline.pool import enter, offer_strongest
-from trainers.pipeline.rows import Action, ItemRow, SettingsRow, UserRow
+from trainers.pipeline.rows import PERCENT, Action, ItemRow, PairRow, SettingsRow, UserRow, counts_review
 from trainers.pipeline.shop import Shop, Update, Work
 from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key, post
 from trainers.profiles.catalogue import new_listing_of
-from trainers.profiles.history import Seed, seeds_of
-from trainers.profiles.keywords import HEAVIEST, ITEM_KEYWORDS, Keywords, add_keywords, keywords_of
+from trainers.profiles.keywords import (
+    HEAVIEST,
+    ITEM_KEYWORDS,
+    Keywords,
+    add_keywords,
+    keywords_of,
+    short_hash,
+)
+from trainers.profiles.seeds import Seed, seeds_of
 
 TASTE_BUCKETS = 4096
 LAST_ITEMS = 4
 _QUERY_WORDS = 6  # of the user's, whose posting lists are read
 _POSTED_WORDS = 4  # of an item's, in whose posting lists it is
-_POSTING_LISTS = 1 << 17  # bounds their number, whatever the vocabulary
 _REPOST_EVERY = 64  # interactions, once an item has that many
 _TITLE_EMPHASIS = 2.0
 _USUAL_NORM = 2.0 * (HEAVIEST + 1)  # of one analysis's weights
@@ -53,13 +60,21 @@ class Taste(Record):
     cosines: WordTaste  # as `compare` left them
 
 
+class ReviewWords(Record):
+    """What a pair's review adds."""
+
+    words: Annotated[Vector[UInt16], KEYWORDS]
+    weights: Annotated[Vector[UInt8], KEYWORDS]
+
+
+_review_words = getter(PairRow, ReviewWords)
 taste_of = getter(Work, Taste)
 _settings = getter(SettingsRow, ContentSettings)
 
 
 @inner
 def _posting_list(word: int) -> int:
-    return list_key(_FAMILY, word % _POSTING_LISTS, 0)
+    return list_key(_FAMILY, word, 0)
 
 
 @compiled
@@ -74,22 +89,22 @@ def posting_lists(items: Vector[ItemRow], slots: Keys) -> Keys:
 def _emphasis(update: Update) -> float:
     if update.step.action == Action.LIST_ITEM:
         return _TITLE_EMPHASIS * new_listing_of(update.step).reworded
-    return 1.0 * (update.step.action == Action.ADD)
+    return update.step.influence / PERCENT * counts_review(update.step)
 
 
 @inner
 def _posting(update: Update, earlier: int, rank: int) -> tuple[int, float]:
     """The word to post the item under, or 0, and its score. `earlier` counts its interactions so far.
 
-    An item is posted when it is new, and then ever more rarely.
+    An item is posted when it is new, and then ever more rarely. An edit posts nothing.
     """
     keywords, analysis = keywords_of(update.item), update.fact.analysis
-    if not _emphasis(update) or (earlier & (earlier - 1) and earlier % _REPOST_EVERY):
+    if update.step.replaces or not _emphasis(update) or (earlier & (earlier - 1) and earlier % _REPOST_EVERY):
         return 0, 0.0
     popularity = math.log(3 + earlier)
     if earlier and keywords.words[rank]:
-        return int(keywords.words[rank]), popularity * keywords.weights[rank] / keywords.norm
-    return int(analysis.keywords[rank]), popularity * analysis.keyword_weights[rank] / _USUAL_NORM
+        return short_hash(keywords.words[rank]), popularity * keywords.weights[rank] / keywords.norm
+    return short_hash(analysis.keywords[rank]), popularity * analysis.keyword_weights[rank] / _USUAL_NORM
 
 
 @inner
@@ -152,7 +167,7 @@ class Content(Retriever):
 
     name = "similar-text"
     settings = ContentSettings
-    parts = {ItemRow: Keywords, Work: Taste}
+    parts = {ItemRow: Keywords, PairRow: ReviewWords, Work: Taste}
     most_entries = _QUERY_WORDS * LIST_LENGTH
 
     @staticmethod
@@ -166,14 +181,28 @@ class Content(Retriever):
 
     @staticmethod
     @inner
+    def retract(shop: Shop, update: Update) -> None:
+        review = _review_words(update.pair)
+        if update.pair.influence:
+            add_keywords(
+                keywords_of(update.item), review.words, review.weights, -1.0 * update.pair.influence / PERCENT
+            )
+
+    @staticmethod
+    @inner
     def learn(shop: Shop, update: Update) -> None:
-        emphasis = _emphasis(update)
+        emphasis, analysis, review = _emphasis(update), update.fact.analysis, _review_words(update.pair)
+        for k in range(KEYWORDS if update.step.action in (Action.ADD, Action.DELETE) else 0):
+            review.words[k], review.weights[k] = short_hash(analysis.keywords[k]), analysis.keyword_weights[k]
         if emphasis:
             for rank in range(_POSTED_WORDS):
                 word, score = _posting(update, update.item.interactions - update.step.is_first, rank)
                 if word:
                     post(shop.lists, _posting_list(word), update.item.key, score)
-            add_keywords(keywords_of(update.item), update.fact.analysis, emphasis)
+            if counts_review(update.step):
+                add_keywords(keywords_of(update.item), review.words, review.weights, emphasis)
+            else:
+                add_keywords(keywords_of(update.item), analysis.keywords, analysis.keyword_weights, emphasis)
 
     @staticmethod
     @inner

@@ -1,15 +1,15 @@
 """Items that other users liked just before or after the user's own."""
 
 import math
-from typing import Annotated
 
 from pydantic import Field
 
-from reviewcore.formats.records import Float32, Float64, Int64, Record, UInt8, Vector
+from reviewcore.formats.records import Float32, Float64, Int64, Record, UInt8
 from reviewcore.settings.section import Section
-from reviewcore.state.table import MISSING, Row, change, find, has, slot_of
+from reviewcore.state.table import MISSING, find, find_under, has, slot_of
 from reviewcore.system.compiled import inner
-from trainers.pipeline.component import OwnTable, Retriever, getter, table_getter
+from trainers.filters.unseen import may_have_seen
+from trainers.pipeline.component import OwnTable, Retriever, getter
 from trainers.pipeline.pool import Entry, enter, offer_strongest
 from trainers.pipeline.rows import (
     PERCENT,
@@ -19,7 +19,8 @@ from trainers.pipeline.rows import (
     SettingsRow,
     UserRow,
     changes_interaction,
-    liking_of,
+    pair_key,
+    popularity_of,
 )
 from trainers.pipeline.shop import Shop, Update, Work
 from trainers.profiles.history import (
@@ -30,29 +31,18 @@ from trainers.profiles.history import (
     latest_of,
     position_by_time,
     position_of,
-    seeds_of,
 )
+from trainers.profiles.links import MOST_LINKS, WINDOW, Links, link, links_table
+from trainers.profiles.seeds import MOST_SEEDS, seeds_of
+from trainers.profiles.signals import signal_liking, signals_of
 
-MOST_LINKS = 64
-_WINDOW = 6  # steps in the user's history, each way
-_STEP_DECAY = 0.9
-_AGEING = 0.999  # of a full row's links with each newcomer, so that old ones give way
-# Steps may have closed up since a link was made, so what is taken back need not match exactly.
-_NEGLIGIBLE_SHARE = 0.2
 _SMOOTHING = 2.0  # interactions that are added to an item's count in a cosine
+_RULES_POWER = 4  # likewise for directed rules
 _LATEST_POWER = 6  # of a seed's order, which leaves little of any but the latest few
 
 
 class CooccurrenceSettings(Section):
     candidates: int = Field(120, ge=0, le=400, description="The most linked items that a list considers.")
-
-
-class Links(Row):
-    """An item's strongest links, in no order."""
-
-    items: Annotated[Vector[Int64], MOST_LINKS]  # 0 past the last
-    weights: Annotated[Vector[Float32], MOST_LINKS]
-    same_visit: Annotated[Vector[Float32], MOST_LINKS]  # the part of the weight that came within one visit
 
 
 class LinkedLiking(Record):
@@ -68,6 +58,12 @@ class LinkEvidence(Record):
     this_visit: Float32
     seeds: Float32  # whatever each link's weight
     unnormalised: Float32
+    together: Float32
+    follows_latest: Float32
+    follows_recent: Float32
+    from_views: Float32  # as `recent`, from those seeds alone
+    from_carts: Float32
+    from_purchases: Float32
 
 
 class Linked(Record):
@@ -76,7 +72,6 @@ class Linked(Record):
     total: Float64  # of the entries' `unnormalised`
 
 
-links_table = table_getter(Links)
 link_evidence_of = getter(Entry, LinkEvidence)
 linked_of = getter(Work, Linked)
 _counted = getter(PairRow, LinkedLiking)
@@ -85,39 +80,7 @@ _settings = getter(SettingsRow, CooccurrenceSettings)
 
 @inner
 def inverse_norm(item: ItemRow) -> float:
-    return 1 / math.sqrt(item.interactions + _SMOOTHING)
-
-
-@inner
-def _drop(links: Links, position: int) -> None:
-    last = MOST_LINKS - 1
-    for n in range(position, last):
-        links.items[n], links.weights[n] = links.items[n + 1], links.weights[n + 1]
-        links.same_visit[n] = links.same_visit[n + 1]
-    links.items[last], links.weights[last], links.same_visit[last] = 0, 0.0, 0.0
-
-
-@inner
-def _link(links: Links, item: int, weight: float, same_visit: bool) -> None:
-    """A newcomer to a full row replaces its weakest link. A negative weight takes back."""
-    at = 0
-    for n in range(MOST_LINKS):
-        if links.items[n] == item or links.items[n] == 0:
-            at = n
-            break
-        if links.weights[n] < links.weights[at]:
-            at = n
-    if links.items[at] != item:
-        if weight < 0:
-            return
-        for n in range(MOST_LINKS if links.items[at] else 0):
-            links.weights[n] *= _AGEING
-            links.same_visit[n] *= _AGEING
-        links.items[at], links.weights[at], links.same_visit[at] = item, 0, 0
-    links.weights[at] += weight
-    links.same_visit[at] = min(max(links.same_visit[at] + weight * same_visit, 0), links.weights[at])
-    if links.weights[at] < -_NEGLIGIBLE_SHARE * weight:
-        _drop(links, at)
+    return 1 / math.sqrt(popularity_of(item) + _SMOOTHING)
 
 
 @inner
@@ -130,28 +93,85 @@ def _neighbours(latest: Latest, item: int, time: float) -> tuple[int, int]:
 
 @inner
 def _is_liked(latest: Latest, position: int) -> bool:
-    if not 0 <= position < RECENT or latest.interactions[position].item == 0:
-        return False
-    return liking_of(latest.interactions[position].stars) > 0
+    return 0 <= position < RECENT and latest.interactions[position].liking > 0
+
+
+@inner
+def _has_left_latest(update: Update) -> bool:
+    """Whether it is an interaction with links, whose neighbours the user's row no longer holds."""
+    _, step, user, item, _ = update
+    is_absent = step.action != Action.ERASE and position_of(latest_of(user), item.key) == ABSENT
+    return is_absent and not step.is_first
+
+
+@inner
+def _pair_slot(shop: Shop, user: UserRow, item: int) -> int:
+    return find_under(shop.pairs, pair_key(user.key, item), user.key)
+
+
+@inner
+def _link_pairs(shop: Shop, update: Update, other: int, steps: int, weight: float, time: float) -> None:
+    """`steps` is how far the other came after this one, and is negative if it came before."""
+    table, is_together = links_table(shop.tables), abs(update.pair.first_time - time) <= VISIT_SECONDS
+    earlier, later = (update.item.key, other) if steps > 0 else (other, update.item.key)
+    link(table, earlier, later, weight, abs(steps), is_together, is_together)
 
 
 @inner
 def _set_liking(shop: Shop, update: Update, liking: int) -> None:
-    _, step, user, item, pair = update
-    table, latest, counted = links_table(shop.tables), latest_of(user), _counted(pair)
-    # Of an item that has left the user's latest, the neighbours are no longer known.
-    is_known = not counted.liking or step.action == Action.ERASE or position_of(latest, item.key) != ABSENT
+    _, _, user, item, pair = update
+    latest, counted = latest_of(user), _counted(pair)
     gain, counted.liking = (float(liking) - counted.liking) / PERCENT, liking
-    older, newer = _neighbours(latest, item.key, pair.first_time)
-    for distance in range(_WINDOW if gain and is_known else 0):
-        for position in (older + distance, newer - distance):
-            if _is_liked(latest, position):
-                other = latest.interactions[position]
-                weight = gain * liking_of(other.stars)
-                same_visit = abs(pair.first_time - other.time) <= VISIT_SECONDS
-                _link(change(table, slot_of(table, other.item)), item.key, weight, same_visit)
-                _link(change(table, slot_of(table, item.key)), other.item, weight, same_visit)
-        gain *= _STEP_DECAY
+    if gain and _has_left_latest(update):
+        table = links_table(shop.tables)
+        linked = table.rows[slot_of(table, item.key)].items
+        for n in range(MOST_LINKS - 1, -1, -1):  # backwards, as a link may be dropped
+            if linked[n] and may_have_seen(user, linked[n]):
+                other = shop.pairs.rows[_pair_slot(shop, user, linked[n])]
+                steps = other.position - pair.position
+                if other.liking and abs(steps) <= WINDOW:
+                    _link_pairs(
+                        shop, update, linked[n], steps, gain * other.liking / PERCENT, other.first_time
+                    )
+    elif gain:
+        older, newer = _neighbours(latest, item.key, pair.first_time)
+        for steps in range(1, WINDOW + 1):
+            for position, signed in ((older + steps - 1, -steps), (newer - steps + 1, steps)):
+                if _is_liked(latest, position):
+                    near = latest.interactions[position]
+                    _link_pairs(shop, update, near.item, signed, gain * near.liking / PERCENT, near.time)
+
+
+@inner
+def _has_rows_for_interaction(shop: Shop, update: Update) -> bool:
+    fact, step, user, item, pair = update
+    table, latest = links_table(shop.tables), latest_of(user)
+    slot = find(table, item.key)
+    ready = slot != MISSING
+    if _has_left_latest(update):
+        for n in range(MOST_LINKS if ready else 0):
+            other = table.rows[slot].items[n]
+            if other and may_have_seen(user, other):
+                ready &= has(table, other) & (_pair_slot(shop, user, other) != MISSING)
+        return ready
+    older, newer = _neighbours(latest, item.key, fact.time if step.is_first else pair.first_time)
+    for position in range(newer + 1 - WINDOW, older + WINDOW):
+        if _is_liked(latest, position):
+            ready &= has(table, latest.interactions[position].item)
+    return ready
+
+
+@inner
+def _link_signal(shop: Shop, update: Update) -> None:
+    """With the user's signals before it."""
+    fact, step, user, item, _ = update
+    for steps in range(1, WINDOW + 1):
+        other = signals_of(user).latest[steps - 1]
+        if other.item not in (0, item.key) and other.time <= fact.time:
+            weight = step.liking / PERCENT * signal_liking(other.action)
+            same_visit = fact.time - other.time <= VISIT_SECONDS
+            is_together = same_visit and step.action != Action.VIEW and other.action != Action.VIEW
+            link(links_table(shop.tables), other.item, item.key, weight, steps, same_visit, is_together)
 
 
 class Cooccurrence(Retriever):
@@ -173,20 +193,20 @@ class Cooccurrence(Retriever):
     settings = CooccurrenceSettings
     tables = {Links: OwnTable(ItemRow, b"l")}
     parts = {PairRow: LinkedLiking, Entry: LinkEvidence, Work: Linked}
-    most_entries = RECENT * MOST_LINKS
+    most_entries = MOST_SEEDS * MOST_LINKS
 
     @staticmethod
     @inner
     def has_rows(shop: Shop, update: Update) -> bool:
-        fact, step, user, item, pair = update
-        if not changes_interaction(step) or not (step.liking or pair.liking):
+        step, table = update.step, links_table(shop.tables)
+        if not (step.liking or step.liking_before):
             return True
-        table, latest = links_table(shop.tables), latest_of(user)
-        older, newer = _neighbours(latest, item.key, fact.time if step.is_first else pair.first_time)
-        ready = has(table, item.key)
-        for position in range(newer + 1 - _WINDOW, older + _WINDOW):
-            if _is_liked(latest, position):
-                ready &= has(table, latest.interactions[position].item)
+        if changes_interaction(step):
+            return _has_rows_for_interaction(shop, update)
+        ready = has(table, update.item.key)
+        for position in range(WINDOW):
+            other = signals_of(update.user).latest[position].item
+            ready &= other == 0 or has(table, other)
         return ready
 
     @staticmethod
@@ -201,6 +221,8 @@ class Cooccurrence(Retriever):
     def learn(shop: Shop, update: Update) -> None:
         if changes_interaction(update.step):
             _set_liking(shop, update, update.pair.liking)
+        elif update.step.liking:
+            _link_signal(shop, update)
 
     @staticmethod
     @inner
@@ -214,8 +236,12 @@ class Cooccurrence(Retriever):
                 ready = False
                 continue
             links, norm = table.rows[links_slot], inverse_norm(shop.items.rows[item_slot])
-            in_visit = shop.model.clock - latest_of(user).interactions[seed.position].time <= VISIT_SECONDS
+            in_visit = shop.model.clock - seed.time <= VISIT_SECONDS
             latest, visit = seed.liking * seed.order**_LATEST_POWER, seed.liking * seed.order * in_visit
+            followers = _SMOOTHING
+            for followed in links.after:
+                followers += followed
+            follows = seed.liking * seed.order**_RULES_POWER / followers
             for n in range(MOST_LINKS):
                 if links.items[n] == 0:
                     break
@@ -227,6 +253,12 @@ class Cooccurrence(Retriever):
                 evidence.this_visit += visit * norm * norm * links.same_visit[n]
                 evidence.seeds += seed.weight
                 evidence.unnormalised += seed.weight * weight
+                evidence.together += seed.liking * norm * links.together[n]
+                evidence.follows_latest += (s == 0) * follows * links.after[n]
+                evidence.follows_recent += follows * links.after[n]
+                evidence.from_views += (seed.action == Action.VIEW) * seed.weight * norm * weight
+                evidence.from_carts += (seed.action == Action.CART) * seed.weight * norm * weight
+                evidence.from_purchases += (seed.action == Action.BUY) * seed.weight * norm * weight
                 entry.strength = evidence.recent + evidence.this_visit
                 linked.total += seed.weight * weight
         linked.first = pool.count

@@ -19,7 +19,7 @@ from trainers.index.reader import IndexReader
 from trainers.pipeline.component import OwnTable, Retriever, getter, part_in, table_getter
 from trainers.pipeline.pool import MOST_CANDIDATES
 from trainers.pipeline.request import NO_KEYS, Request
-from trainers.pipeline.rows import ItemRow, is_known
+from trainers.pipeline.rows import ItemRow, is_known, is_signal
 from trainers.pipeline.shop import Shop, Update
 from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key
 from trainers.profiles.catalogue import Carded, CatalogueCounts, number_of
@@ -111,7 +111,7 @@ class Shelves(Retriever):
         allowed, found = self.bitmap(where), NO_KEYS
         while len(found) < n and len(items := self._take(allowed, where, n + _LEAST_OFFERED, False)):
             (slots,) = self.state.load(Rows(self.state.items, items))
-            order = np.argsort(-self.state.items.rows["interactions"][slots], kind="stable")
+            order = np.argsort(-self.state.items.rows["popularity"][slots], kind="stable")
             found = np.concatenate([found, items[order][self.matches(where, slots[order])]])
         return found[:n]
 
@@ -172,7 +172,7 @@ class Shelves(Retriever):
     def has_rows(shop: Shop, update: Update) -> bool:
         number = number_of(update.item)
         ready = number < 0 or has(_pages(shop.tables), page_key(number))
-        if update.step.is_first and not _shelved(update.item).in_chosen:
+        if (update.step.is_first or is_signal(update.step)) and not _shelved(update.item).in_chosen:
             first = find(shop.lists, _chosen_key(0))
             ready &= first != MISSING and has(shop.lists, _chosen_key(shop.lists.rows[first].length))
         return ready
@@ -181,7 +181,7 @@ class Shelves(Retriever):
     @inner
     def learn(shop: Shop, update: Update) -> None:
         item = update.item
-        if update.step.is_first and not _shelved(item).in_chosen:
+        if (update.step.is_first or is_signal(update.step)) and not _shelved(item).in_chosen:
             first = change(shop.lists, slot_of(shop.lists, _chosen_key(0)))
             last = change(shop.lists, slot_of(shop.lists, _chosen_key(first.length)))
             last.items[first.length % LIST_LENGTH], _shelved(item).in_chosen = item.key, True

@@ -15,6 +15,7 @@ from trainers.pipeline.pool import enter, offer
 from trainers.pipeline.request import MAX_CATEGORIES
 from trainers.pipeline.rows import (
     DAY,
+    HOUR,
     PERCENT,
     Action,
     ItemRow,
@@ -22,14 +23,15 @@ from trainers.pipeline.rows import (
     PairRow,
     UserRow,
     changes_interaction,
+    is_signal,
 )
 from trainers.pipeline.shop import Shop, Update
 from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key, post, withdraw
 from trainers.profiles.catalogue import WHOLE_SHOP, Listing, is_in, listing_of, new_listing_of
 
 # Popularity decays by the stream's time, and by its count of interactions, which suits any pace of shop.
-DAYS, WEEKS, MONTHS, YEARS, HUNDREDS, THOUSANDS, TRENDS = range(7)
-_HALF_LIVES = (3 * DAY, 21 * DAY, 120 * DAY, 720 * DAY, 150.0, 3000.0)
+HOURS, DAYS, WEEKS, MONTHS, YEARS, HUNDREDS, THOUSANDS, TRENDS = range(8)
+HALF_LIVES = (2 * HOUR, 3 * DAY, 21 * DAY, 120 * DAY, 720 * DAY, 150.0, 3000.0)
 _SHOP_TRENDS, _CATEGORY_TREND = (WEEKS, MONTHS, YEARS, THOUSANDS), MONTHS  # those that order a list
 _ROUNDING = 1e-6
 _FAMILY = family_of("trending")
@@ -57,7 +59,7 @@ _counted = getter(PairRow, TrendingLiking)
 @inner
 def _moment(trend: int, time: float, count: float) -> float:
     """In half-lives."""
-    return (time if trend < HUNDREDS else count) / _HALF_LIVES[trend]
+    return (time if trend < HUNDREDS else count) / HALF_LIVES[trend]
 
 
 @inner
@@ -77,14 +79,21 @@ def _baseline_key() -> int:
 
 
 @inner
-def _set_liking(item: ItemRow, pair: PairRow, liking: int) -> None:
-    counts, counted = trends_of(item).log_counts, _counted(pair)
-    gain, counted.liking = (float(liking) - counted.liking) / PERCENT, liking
+def _count(item: ItemRow, gain: float, time: float, count: float, lateness: float) -> None:
+    """A negative gain takes back."""
+    counts = trends_of(item).log_counts
     for trend in range(TRENDS if gain else 0):
-        moment = _moment(trend, pair.first_time, counted.count) - counted.lateness * (trend >= HUNDREDS)
+        moment = _moment(trend, time, count) - lateness * (trend >= HUNDREDS)
         most = max(moment, counts[trend])
         left = 2.0 ** (counts[trend] - most) + gain * 2.0 ** (moment - most)
         counts[trend] = most + math.log2(left) if left > _ROUNDING else 0.0
+
+
+@inner
+def _set_liking(item: ItemRow, pair: PairRow, liking: int) -> None:
+    counted = _counted(pair)
+    gain, counted.liking = (float(liking) - counted.liking) / PERCENT, liking
+    _count(item, gain, pair.first_time, counted.count, counted.lateness + 0.0)
 
 
 @inner
@@ -138,10 +147,10 @@ class Trending(Retriever):
     @staticmethod
     @inner
     def has_rows(shop: Shop, update: Update) -> bool:
-        _, step, _, item, pair = update
+        _, step, _, item, _ = update
         if step.action == Action.LIST_ITEM:
             return _has_lists(shop, listing_of(item)) & _has_lists(shop, new_listing_of(step).listing)
-        if not changes_interaction(step) or not (step.liking or pair.liking):
+        if not (step.liking or step.liking_before):
             return True
         ready = _has_lists(shop, listing_of(item))
         for trend in _SHOP_TRENDS:
@@ -158,22 +167,26 @@ class Trending(Retriever):
     @staticmethod
     @inner
     def learn(shop: Shop, update: Update) -> None:
-        _, step, _, item, pair = update
+        fact, step, _, item, pair = update
         if step.action == Action.LIST_ITEM:
             new = new_listing_of(step).listing
             for category in listing_of(item).categories:
                 if category and not is_in(new, category):
                     withdraw(shop.lists, _key(category, _CATEGORY_TREND), item.key)
             _post_in_categories(shop, item, new)
-        elif changes_interaction(step):
-            if step.is_first:
-                _clock(shop.model).count += 0.5**step.lateness
-                _counted(pair).count, _counted(pair).lateness = _clock(shop.model).count, step.lateness
+        clock = _clock(shop.model)
+        if step.teaches and (step.is_first or step.is_news):
+            clock.count += 0.5**step.lateness
+        if step.is_first:
+            _counted(pair).count, _counted(pair).lateness = clock.count, step.lateness
+        if changes_interaction(step):
             _set_liking(item, pair, pair.liking)
-            if pair.liking or step.liking_before:
-                for trend in _SHOP_TRENDS:
-                    post(shop.lists, _key(WHOLE_SHOP, trend), item.key, trends_of(item).log_counts[trend])
-                _post_in_categories(shop, item, listing_of(item))
+        elif is_signal(step):
+            _count(item, step.liking / PERCENT, fact.time, clock.count, step.lateness)
+        if step.liking or step.liking_before:
+            for trend in _SHOP_TRENDS:
+                post(shop.lists, _key(WHOLE_SHOP, trend), item.key, trends_of(item).log_counts[trend])
+            _post_in_categories(shop, item, listing_of(item))
 
     @staticmethod
     @inner

@@ -13,7 +13,7 @@ from trainers.pipeline.rows import DISLIKED_STARS
 from trainers.profiles.catalogue import cards_of
 from trainers.profiles.history import Latest
 from trainers.profiles.keywords import Keywords
-from trainers.retrievers.cooccurrence import Links
+from trainers.profiles.links import Links
 
 MOST_ASPECTS = 6
 MOST_REASONS = 3

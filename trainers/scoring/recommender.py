@@ -16,13 +16,17 @@ from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
 from reviewcore.store import Store
 from reviewcore.store.scratch import scratch_store
+from trainers.influence.bursts import BurstEdits, StoredBurst, read_bursts
+from trainers.pipeline.component import part_in
 from trainers.pipeline.pipeline import Pipeline
-from trainers.pipeline.request import NO_FILTERS, NO_KEYS, Filters, Pick, Request
+from trainers.pipeline.request import NO_FILTERS, NO_KEYS, Filters, Pick, Request, Similarity
+from trainers.pipeline.rows import pair_keys
 from trainers.pipeline.schema import SCHEMA
 from trainers.profiles.catalogue import cards_of
-from trainers.profiles.history import add_viewed
+from trainers.profiles.history import Latest, add_viewed
+from trainers.profiles.links import Links
+from trainers.profiles.signals import LatestSignals
 from trainers.retrievers.content import posting_lists
-from trainers.retrievers.cooccurrence import Links
 from trainers.retrievers.shelves import Shelves
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.labels import Labels
@@ -43,6 +47,8 @@ class Recommender:
         self._state = Mirror(store, SCHEMA, settings.learning.cache_rows)
         self._pipeline, self._labels = Pipeline(self._state, settings.components), Labels(self._state)
         self._pipeline.only(Shelves).aspect_names = aspect_names
+        self._user_tables = [t for t in self._state.tables.values() if t.spec.field and not t.spec.shared]
+        self._bursts: tuple[tuple[int, int], list[StoredBurst]] = (-1, -1), []
 
     @classmethod
     def warm_up(cls) -> None:
@@ -92,16 +98,30 @@ class Recommender:
 
     def recommend_many(self, asks: Sequence[tuple[str | None, int, Filters]]) -> list[Page]:
         """First pages for several users, at much less than the cost of each alone."""
-        users = _keys(user or _ANONYMOUS for user, _, _ in asks)
-        self._state.begin(Rows(self._state.users, users))
+        users = self._begin_all([user for user, _, _ in asks])
         return self._pages(
             [Request(key, n, filters) for key, (_, n, filters) in zip(users.tolist(), asks, strict=True)]
         )
 
-    def similar(self, item: str, n: int, *, filters: Filters = NO_FILTERS, cursor: str | None = None) -> Page:
-        key, _ = self._begin(None, [item])
-        (page,) = self._pages([Request(key, n, filters, [item], read_cursor(cursor), by_similarity=True)])
-        page.known_user, page.known_item = None, _is_known(self._item(item))
+    def similar(
+        self,
+        item: str | Sequence[str],
+        n: int,
+        *,
+        user: str | None = None,
+        kind: Similarity = "like",
+        filters: Filters = NO_FILTERS,
+        cursor: str | None = None,
+    ) -> Page:
+        """To one item or several. A user's own items stay out, and `expected` is for them."""
+        items = [item] if isinstance(item, str) else item
+        key, row = self._begin(user)
+        # The row is this answer's own copy. With its histories empty, the items are the only seeds.
+        part_in(row, Latest)["interactions"] = part_in(row, LatestSignals)["latest"] = row["has_bought"] = 0
+        self._add_viewed(key, items)
+        (page,) = self._pages([Request(key, n, filters, items, read_cursor(cursor), similarity=kind)])
+        page.known_user = None if user is None else page.known_user
+        page.known_item = any(_is_known(self._item(each)) for each in items)
         return page
 
     def rank(self, user: str | None, items: Sequence[str], *, viewed: Sequence[str] = ()) -> Page:
@@ -110,7 +130,7 @@ class Recommender:
         names = {id_key(item): item for item in items}
         picks = self._pipeline.rank(Request(key, len(names)), np.array(list(names))) if names else []
         listed = self._listed([key] * len(picks), picks, names)
-        return Page(listed, None, self._state.head.model_version, bool(row["interactions"]))
+        return Page(listed, None, self._state.head.model_version, _is_active(row))
 
     def explain(
         self,
@@ -130,12 +150,28 @@ class Recommender:
 
     def knows(self, side: Side, name: str) -> bool:
         _, user = self._begin(name if side == "user" else None)
-        return _is_known(self._item(name)) if side == "item" else bool(user["interactions"])
+        return _is_known(self._item(name)) if side == "item" else _is_active(user)
 
     def revised(self, item: str) -> int:
         """The sequence of the last event that was about the item, or that erased one of its users."""
         self._state.begin()
         return int(self._item(item)["revised"])
+
+    def bursts(self) -> list[StoredBurst]:
+        """Newest first."""
+        self._state.begin()
+        edition = self._state.generation, part_in(self._state.model, BurstEdits)["count"].item()
+        if self._bursts[0] != edition:
+            self._bursts = edition, read_bursts(self._state.store)
+        return self._bursts[1]
+
+    def muted(self, item: str, users: Sequence[int]) -> list[bool]:
+        """Whether each user's review of the item stands, and has no influence. Give users' keys."""
+        table, keys = self._state.pairs, np.array(users, np.int64)
+        pairs = pair_keys(keys, np.full(len(keys), id_key(item)))
+        self._state.begin(Rows(table, pairs, keys))
+        rows = table.rows[["reviewed", "influence"]][table.slots(pairs)]
+        return list((rows["reviewed"] & (rows["influence"] == 0)).tolist())
 
     def is_erased(self, user: str) -> bool:
         return self.erased([user]) == [True]
@@ -147,12 +183,24 @@ class Recommender:
 
     def _begin(self, user: str | None, viewed: Sequence[str] = ()) -> tuple[int, Records]:
         """The user's key and row."""
-        state, keys = self._state, _keys([user or _ANONYMOUS])
-        state.begin(Rows(state.users, keys))
-        slot = state.users.slots(keys).item()
+        keys, users = self._begin_all([user]), self._state.users
         if viewed:
-            add_viewed(state.users.cached.rows, slot, _keys(viewed), state.model["clock"].item())
-        return keys.item(), state.users.rows[slot]
+            self._add_viewed(keys.item(), viewed)
+        return keys.item(), users.rows[users.slots(keys).item()]
+
+    def _begin_all(self, users: Sequence[str | None]) -> Keys:
+        """Their keys. An identified visitor has their user's."""
+        state, keys = self._state, _keys(user or _ANONYMOUS for user in users)
+        state.begin(*[Rows(table, keys) for table in self._user_tables])
+        aliases = state.users.rows["alias"][state.users.slots(keys)]
+        if aliases.any():
+            keys = np.where(aliases != 0, aliases, keys)
+            state.fetch([Rows(table, keys) for table in self._user_tables])
+        return keys
+
+    def _add_viewed(self, user: int, items: Sequence[str]) -> None:
+        users, clock = self._state.users, self._state.model["clock"].item()
+        add_viewed(users.cached.rows, users.slots(np.array([user])).item(), _keys(items), clock)
 
     def _item(self, item: str) -> Records:
         (slots,) = self._state.load(Rows(self._state.items, _keys([item])))
@@ -163,9 +211,8 @@ class Recommender:
         state, picked = self._state, [self._pipeline.best_items(request) for request in requests]
         users = [request.user for request, picks in zip(requests, picked, strict=True) for _ in picks]
         listed = iter(self._listed(users, [pick for picks in picked for pick in picks], {}))
-        counts = state.users.rows["interactions"][
-            state.users.slots(np.array([each.user for each in requests]))
-        ]
+        rows, slots = state.users.rows, state.users.slots(np.array([each.user for each in requests]))
+        counts = rows["interactions"][slots] + rows["signals"][slots]
         version, pages = state.head.model_version, []
         for request, picks, count in zip(requests, picked, counts.tolist(), strict=True):
             shown = [*request.shown, *[short_key(pick.item) for pick in picks]]
@@ -193,4 +240,8 @@ def _keys(ids: Iterable[str]) -> Keys:
 
 
 def _is_known(item: Records) -> bool:
-    return bool(item["interactions"] or item["edition"])
+    return bool(item["interactions"] or item["edition"] or item["popularity"])
+
+
+def _is_active(user: Records) -> bool:
+    return bool(user["interactions"] or user["signals"])

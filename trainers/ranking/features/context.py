@@ -7,11 +7,11 @@ from reviewcore.state.table import slot_of
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Feature, getter
 from trainers.pipeline.pool import Column
-from trainers.pipeline.rows import DAY, UserRow
+from trainers.pipeline.rows import DAY, UserRow, popularity_of
 from trainers.pipeline.shop import Shop, Work
-from trainers.profiles.history import seeds_of
+from trainers.profiles.seeds import seeds_of
 from trainers.ranking.features.links import link_columns_of
-from trainers.ranking.features.popularity import COUNT_SCALE, popularity_of
+from trainers.ranking.features.popularity import COUNT_SCALE, popularity_columns_of
 from trainers.ranking.maths import OLDEST_DAYS
 
 _ERA = 200 * DAY  # the gap between first times at which `era_gap` is a half
@@ -22,7 +22,7 @@ class Context(Record):
     era_gap: Column
     interactions_by_history: Column
     trend_in_visit: Column
-    just_chosen_in_visit: Column
+    hours_in_visit: Column
     links_by_absence: Column
     links_by_history: Column
 
@@ -46,16 +46,16 @@ class ContextFeatures(Feature):
     @inner
     def describe(shop: Shop, user: UserRow) -> None:
         pool, columns, seeds = shop.work.pool, _columns(shop.work), seeds_of(shop.work)
-        popularity, links = popularity_of(shop.work), link_columns_of(shop.work)
+        popularity, links = popularity_columns_of(shop.work), link_columns_of(shop.work)
         usual_count = usual_era = 0.0
         for s in range(seeds.count):
             item, share = (
                 shop.items.rows[slot_of(shop.items, seeds.seeds[s].item)],
                 seeds.seeds[s].liking / seeds.liking,
             )
-            usual_count += share * COUNT_SCALE * math.log1p(item.interactions)
+            usual_count += share * COUNT_SCALE * math.log1p(popularity_of(item))
             usual_era += share * item.first_time
-        history = 0.3 * math.log1p(user.interactions)
+        history = 0.3 * math.log1p(user.interactions + user.signals)
         absence = 0.2 * math.log1p(min(seeds.absence / DAY, OLDEST_DAYS))
         for n in range(pool.count):
             gap = abs(shop.items.rows[pool.candidates[n].slot].first_time - usual_era)
@@ -63,6 +63,6 @@ class ContextFeatures(Feature):
             columns.era_gap[n] = gap / (gap + _ERA)
             columns.interactions_by_history[n] = popularity.interactions[n] * history
             columns.trend_in_visit[n] = popularity.trend_months[n] * seeds.visiting
-            columns.just_chosen_in_visit[n] = popularity.just_chosen[n] * seeds.visiting
+            columns.hours_in_visit[n] = popularity.trend_hours[n] * seeds.visiting
             columns.links_by_absence[n] = links.recent_cosine[n] * absence
             columns.links_by_history[n] = links.recent_cosine[n] * history

@@ -11,17 +11,16 @@ from reviewcore.state.table import MISSING, find
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Feature, getter
 from trainers.pipeline.pool import Column, Entry, look_up
-from trainers.pipeline.rows import UserRow
+from trainers.pipeline.rows import PERCENT, UserRow, popularity_of
 from trainers.pipeline.shop import Shop, Work
-from trainers.profiles.history import seeds_of
+from trainers.profiles.links import MOST_LINKS, links_table
+from trainers.profiles.seeds import seeds_of
 from trainers.ranking.maths import fast_log
 from trainers.retrievers.content import taste_of
 from trainers.retrievers.cooccurrence import (
-    MOST_LINKS,
     inverse_norm,
     link_evidence_of,
     linked_of,
-    links_table,
 )
 
 _FOLLOWED_LINKED, _FOLLOWED_SIMILAR = 20, 8  # of the best candidates, whose own links are followed
@@ -41,6 +40,8 @@ class LinkColumns(Record):
     via_similar: Column
     lift: Column  # the log of the links over those that chance would give
     same_visit: Column
+    follows_latest: Column  # directed rules: the share of what came after the user's items
+    follows_recent: Column
 
 
 class SecondStep(Record):
@@ -102,7 +103,7 @@ class LinkFeatures(Feature):
     def describe(shop: Shop, user: UserRow) -> None:
         pool, columns, seeds = shop.work.pool, link_columns_of(shop.work), seeds_of(shop.work)
         per_seed = 1 / math.sqrt(seeds.liking)
-        chance = linked_of(shop.work).total / (shop.model.interactions + 1)
+        chance = linked_of(shop.work).total / (shop.model.popularity / PERCENT + 1)
         for n in range(pool.count):
             item, entry = shop.items.rows[pool.candidates[n].slot], pool.entries[pool.candidates[n].entry]
             evidence, norm = link_evidence_of(entry), inverse_norm(item)
@@ -117,7 +118,9 @@ class LinkFeatures(Feature):
             columns.recent_cosine_in_visit[n] = columns.recent_cosine[n] * seeds.visiting
             columns.via_linked[n] = 9 * _second_step(entry).via_linked * per_seed * norm
             columns.via_similar[n] = 4 * _second_step(entry).via_similar * per_seed * norm
-            columns.lift[n] = fast_log((evidence.unnormalised + 1) / (chance * item.interactions + 1))
+            columns.lift[n] = fast_log((evidence.unnormalised + 1) / (chance * popularity_of(item) + 1))
+            columns.follows_latest[n] = 9 * evidence.follows_latest
+            columns.follows_recent[n] = 9 * evidence.follows_recent
             columns.same_visit[n] = 3 * min(evidence.this_visit, 1.0)
         for column in (
             columns.latest,
@@ -131,6 +134,8 @@ class LinkFeatures(Feature):
             columns.recent_cosine_in_visit,
             columns.via_linked,
             columns.via_similar,
+            columns.follows_latest,
+            columns.follows_recent,
         ):
             for n in range(pool.count):
                 column[n] = math.sqrt(column[n])

@@ -11,12 +11,22 @@ from reviewcore.formats.records import Record, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Feature, getter
 from trainers.pipeline.pool import Column
-from trainers.pipeline.rows import DAY, HOUR, PERCENT, UserRow
+from trainers.pipeline.rows import DAY, PERCENT, UserRow, popularity_of
 from trainers.pipeline.shop import Shop, Work
 from trainers.profiles.rating_stats import bias_of, ratings_of
 from trainers.ranking.maths import OLDEST_DAYS, fast_log
 from trainers.ratings.stars import FIVE_STARS, FOUR_STARS
-from trainers.retrievers.trending import DAYS, HUNDREDS, MONTHS, THOUSANDS, WEEKS, YEARS, log2_count
+from trainers.retrievers.trending import (
+    DAYS,
+    HALF_LIVES,
+    HOURS,
+    HUNDREDS,
+    MONTHS,
+    THOUSANDS,
+    WEEKS,
+    YEARS,
+    log2_count,
+)
 
 COUNT_SCALE = 0.4
 _LEAST_LOG2_COUNT = -40.0
@@ -26,6 +36,7 @@ _USUAL_LIKED_SHARE = 0.65
 
 
 class Popularity(Record):
+    trend_hours: Column
     trend_days: Column
     trend_weeks: Column
     trend_months: Column
@@ -34,13 +45,12 @@ class Popularity(Record):
     trend_thousands: Column
     interactions: Column
     idle_days: Column
-    just_chosen: Column
     age: Column
     bias: Column
     liked_share: Column
 
 
-popularity_of = getter(Work, Popularity)
+popularity_columns_of = getter(Work, Popularity)
 
 
 @inner
@@ -74,8 +84,9 @@ class PopularityFeatures(Feature):
     @staticmethod
     @inner
     def describe(shop: Shop, user: UserRow) -> None:
-        pool, columns, clock = shop.work.pool, popularity_of(shop.work), shop.model.clock
+        pool, columns, clock = shop.work.pool, popularity_columns_of(shop.work), shop.model.clock
         for trend, column in (
+            (HOURS, columns.trend_hours),
             (DAYS, columns.trend_days),
             (WEEKS, columns.trend_weeks),
             (MONTHS, columns.trend_months),
@@ -87,12 +98,13 @@ class PopularityFeatures(Feature):
         for n in range(pool.count):
             item = shop.items.rows[pool.candidates[n].slot]
             ratings = ratings_of(item)
-            idle, age = max(0.0, clock - item.last_time), max(0.0, clock - item.first_time)
+            # Told from the trend, so that a review that is taken back leaves no trace here.
+            idle = HALF_LIVES[DAYS] * max(0.0, -log2_count(item, DAYS, shop.model))
+            age = max(0.0, clock - item.first_time)
             liked = ratings.histogram[FOUR_STARS] + ratings.histogram[FIVE_STARS] + _PRIOR_LIKED * PERCENT
             liked_share = liked / (ratings.weight + _PRIOR_REVIEWS * PERCENT)
-            columns.interactions[n] = COUNT_SCALE * fast_log(1.0 + item.interactions)
+            columns.interactions[n] = COUNT_SCALE * fast_log(1.0 + popularity_of(item))
             columns.idle_days[n] = 0.3 * fast_log(1 + min(idle / DAY, OLDEST_DAYS))
-            columns.just_chosen[n] = 1 / (1 + idle / HOUR)
             columns.age[n] = 0.25 * fast_log(1 + min(age / DAY, OLDEST_DAYS))
             columns.bias[n] = bias_of(ratings, _BIAS_SHRINKAGE)
             columns.liked_share[n] = 2 * (liked_share - _USUAL_LIKED_SHARE)

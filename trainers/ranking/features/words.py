@@ -8,7 +8,7 @@ from trainers.pipeline.component import Feature, getter
 from trainers.pipeline.pool import Column
 from trainers.pipeline.rows import UserRow
 from trainers.pipeline.shop import Shop, Work
-from trainers.profiles.history import seeds_of
+from trainers.profiles.seeds import seeds_of
 from trainers.retrievers.content import compare, taste_of
 
 

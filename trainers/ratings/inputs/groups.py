@@ -5,12 +5,12 @@ from typing import Annotated
 
 from reviewcore.formats.records import Float64, Matrix, Overlay, Record, Vector, dtype_of, leaf_names
 from reviewcore.system.compiled import inner
-from trainers.pipeline.rows import STARS, ItemRow, ModelRow, UserRow
+from trainers.pipeline.rows import STARS, ItemRow, ModelRow, UserRow, popularity_of
+from trainers.profiles.links import Links
 from trainers.profiles.rating_stats import averages_of
 from trainers.ratings.inputs import item, text, user, visit
 from trainers.ratings.inputs.shapes import slope, spread
 from trainers.ratings.stars import PerStar, mean_stars
-from trainers.retrievers.cooccurrence import Links
 
 _MOST_MF_LEAD = 3.0  # stars
 _DENSE = 50  # interactions on both sides, from which factors can be expected to say something
@@ -89,5 +89,7 @@ def fill_inputs(
         lead = min(max(mf - mean_stars(prior), -_MOST_MF_LEAD), _MOST_MF_LEAD)
         slope(named.river_mf.lead, lead)
         spread(named.river_mf.lead_spread, lead)
-        slope(named.river_mf.lead_if_dense, lead * min(who.interactions, what.interactions, _DENSE) / _DENSE)
+        slope(
+            named.river_mf.lead_if_dense, lead * min(who.interactions, popularity_of(what), _DENSE) / _DENSE
+        )
     slope(named.mood.recent_error, 2 * averages_of(model).mood)

@@ -2,13 +2,13 @@
 
 import math
 
-from reviewcore.formats.facts import SENTIMENT_SCALE, ProfileSums
+from reviewcore.formats.facts import SENTIMENT_SCALE
 from reviewcore.formats.records import Record, Vector
 from reviewcore.settings.text import MAX_ASPECTS
 from reviewcore.system.compiled import inner
-from trainers.pipeline.rows import STARS, ItemRow, ModelRow, UserRow
+from trainers.pipeline.rows import PERCENT, STARS, ItemRow, ModelRow, UserRow
 from trainers.profiles.feast_sums import profile_of
-from trainers.profiles.rating_stats import averages_of
+from trainers.profiles.rating_stats import Ratings, averages_of, ratings_of
 from trainers.profiles.recent_ratings import YEAR, decay, late_ratings_of
 from trainers.ratings.inputs.item import RECENT_HABIT_SHRINKAGE
 from trainers.ratings.inputs.shapes import log1p, slope, spread
@@ -32,15 +32,16 @@ INITIAL_WEIGHTS = {"item_sentiment": 0.1, "read_stars": 0.1}
 
 
 @inner
-def _sentiment(profile: ProfileSums, usual: float, shrinkage: float) -> float:
-    return (profile.sentiment / SENTIMENT_SCALE - usual * profile.written) / (profile.written + shrinkage)
+def _sentiment(ratings: Ratings, usual: float, shrinkage: float) -> float:
+    total = ratings.sentiment / SENTIMENT_SCALE - usual * ratings.written
+    return total / (ratings.written + shrinkage * PERCENT)
 
 
 @inner
 def fill(inputs: TextInputs, user: UserRow, item: ItemRow, model: ModelRow, prior: Vector[float]) -> None:
     writer, product, usual = profile_of(user), profile_of(item), averages_of(model).sentiment
-    slope(inputs.user_sentiment, 2 * _sentiment(writer, usual, _USER_SHRINKAGE))
-    slope(inputs.item_sentiment, 2 * _sentiment(product, usual, _ITEM_SHRINKAGE))
+    slope(inputs.user_sentiment, 2 * _sentiment(ratings_of(user), usual, _USER_SHRINKAGE))
+    slope(inputs.item_sentiment, 2 * _sentiment(ratings_of(item), usual, _ITEM_SHRINKAGE))
     user_mentions = item_mentions = item_sentiment = 0.0
     for a in range(MAX_ASPECTS):
         user_mentions += writer.mentions[a]
@@ -51,6 +52,8 @@ def fill(inputs: TextInputs, user: UserRow, item: ItemRow, model: ModelRow, prio
         # How the item does, against its own average, on what this user writes about.
         opinion = product.aspect_sentiment[a] - overall * product.mentions[a]
         match += writer.mentions[a] * opinion / (product.mentions[a] + _ASPECT_SHRINKAGE)
+    # The profile counts every review in full, so it is trusted only as far as its reviews have influence.
+    match *= (ratings_of(item).written / PERCENT + 1) / (product.written + 1)
     slope(inputs.aspect_match, 4 * match / SENTIMENT_SCALE / (user_mentions + _USUAL_MENTIONS))
     if user_mentions > 0:
         wordiness = math.log((user_mentions / _USUAL_MENTIONS + 1) / (writer.written + 1))

@@ -4,7 +4,7 @@ from reviewcore.formats.records import Record, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.rows import PERCENT, STARS, UserRow
 from trainers.profiles.history import latest_of
-from trainers.profiles.rating_stats import USER_SHRINKAGE, bias_of, ratings_of
+from trainers.profiles.rating_stats import RESIDUAL_SCALE, USER_SHRINKAGE, bias_of, ratings_of
 from trainers.ratings.inputs.shapes import habit, log1p, odds, slope, spread
 from trainers.ratings.stars import FIVE_STARS, ONE_STAR, PerStar, share_of
 
@@ -60,7 +60,7 @@ def fill(inputs: UserInputs, user: UserRow, prior: Vector[float]) -> None:
         if interaction.stars > 0:
             for k in range(STARS):
                 inputs.recent_habit[k] += weight * share_of(interaction.stars, k)
-            residual += weight * interaction.residual
+            residual += weight * interaction.residual / RESIDUAL_SCALE
             total += weight
             weight *= _STEP_DECAY
     for k in range(STARS):

@@ -4,9 +4,10 @@ from reviewcore.formats.records import Record, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.rows import DAY, STARS, UserRow
 from trainers.profiles.history import VISIT_SECONDS, latest_of
+from trainers.profiles.links import MOST_LINKS, Links
+from trainers.profiles.rating_stats import RESIDUAL_SCALE
 from trainers.ratings.inputs.shapes import log1p, slope, spread
 from trainers.ratings.stars import PerStar, share_of
-from trainers.retrievers.cooccurrence import MOST_LINKS, Links
 
 _HALF_CLOSE = 30 * DAY  # the age at which the last rating counts half in `last_if_close`
 _VARIANT_SHARE = 0.5  # of a link's weight that must have come within visits
@@ -45,7 +46,7 @@ def fill(inputs: VisitInputs, user: UserRow, links: Links, clock: float, prior: 
         if clock - interaction.time > VISIT_SECONDS:
             break
         count += 1
-        residual += interaction.residual
+        residual += interaction.residual / RESIDUAL_SCALE
         for k in range(STARS):
             inputs.shares[k] += share_of(interaction.stars, k)
         for n in range(MOST_LINKS if variant == 0 else 0):

@@ -1,0 +1,1 @@
+"""Components that change the order that the ranker gives."""
