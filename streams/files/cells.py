@@ -27,6 +27,11 @@ def truth(cell: object) -> bool | None:
     return _TRUTHS.get(word(cell))
 
 
+def exact(cell: Any) -> Any:
+    """pandas makes floats of whole numbers where a column has a gap. A large one has lost digits by then."""
+    return int(cell) if type(cell) is float and cell.is_integer() and abs(cell) < 2**53 else cell
+
+
 def first_filled(cells: Cells, columns: Iterable[str]) -> Any:
     return next((cell for column in columns if not is_blank(cell := cells.get(column))), None)
 

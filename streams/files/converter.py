@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterable, Iterator
 from reviewcore.contract.events import BadEvent, Event, to_event, to_time
 from streams.files import catalogue, interactions, names
 from streams.files.attributes import amount_in
-from streams.files.cells import NOT_A_NUMBER, Cells, LeftOut, first_filled, flattened, is_blank, truth, word
+from streams.files.cells import (
+    NOT_A_NUMBER,
+    Cells,
+    LeftOut,
+    exact,
+    first_filled,
+    flattened,
+    is_blank,
+    truth,
+    word,
+)
 from streams.files.columns import ITEM_FIELDS
 from streams.files.dates import Dates
 from streams.files.moderation import why_not_shown
@@ -87,9 +97,7 @@ class Converter:
             cell = cells.get(column)
             if others and is_blank(cell):
                 cell = first_filled(cells, others)
-            if type(cell) is float and cell.is_integer():  # pandas makes floats of ids with a gap
-                cell = int(cell)
-            fields[field] = None if cell in NOT_A_NUMBER and not plan.is_own else cell
+            fields[field] = None if cell in NOT_A_NUMBER and not plan.is_own else exact(cell)
         fields |= plan.constants
         if plan.holds == CATALOGUE:
             if word(fields.get("item")) == "total" and is_blank(fields.get("title")):

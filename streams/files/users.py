@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import mmh3
 
 from streams.files import names
-from streams.files.cells import BLANKS, NOT_A_NUMBER, Cells
+from streams.files.cells import BLANKS, NOT_A_NUMBER, Cells, exact
 
 _PLACEHOLDERS = """anonymous|anonymous user|anonymous customer|anonym|anonyme|anónimo|anonimo|guest|unknown
 |[deleted]|deleted user|Amazon Customer|Kindle Customer|Amazon Kunde|Cliente Amazon|Client d'Amazon
@@ -47,7 +47,7 @@ class Users:
         """`fields` holds the rest of the row's event."""
         cell = None
         for column in self._columns:
-            cell = cells.get(column)
+            cell = exact(cells.get(column))
             if type(cell) in (list, dict) or cell not in self.nobody:
                 return cell
         return None if self._has_only_ids and cell in EMPTY else self._made_up(fields)

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import socket
 from pathlib import Path
 
 import pytest
@@ -146,7 +147,7 @@ def test_nan_is_an_empty_cell(export, load):
     assert column(export("pandas_nan.csv")[0], "rating") == [None, 4]
     assert column(export("pandas_nan.jsonl")[0], "text") == ["", "Fine."]
     assert load("user,item,rating,text,date\nu,i,4,NaN,NaT\n")[0][0].text == ""
-    assert load('[{"user": 7.0, "item": "i", "rating": 4, "time": NaN}]')[0][0].user == "7"
+    assert load('[{"user_id": 7.0, "item": "i", "rating": 4, "time": NaN}]')[0][0].user == "7"
 
 
 def test_ids_that_pandas_made_floats_are_whole_again(load):
@@ -304,11 +305,10 @@ def test_a_refusal_shows_a_command_that_works(tmp_path, content, shown, events):
 
 
 def test_a_refusal_shows_what_was_chosen_and_never_a_key():
-    """A refused file is never sent, so nothing need listen."""
-    with pytest.raises(
-        BadInput, match=r"It chose rating='Rating', text='Review Text'.*--api-key KEY"
-    ) as refusal:
-        inspect("produce", EXPORTS / "one_product_scrape.csv", "--url=http://127.0.0.1:1", "--api-key=s3cret")
+    with socket.create_server(("127.0.0.1", 0)) as unused, pytest.raises(BadInput) as refusal:
+        url = "http://{}:{}".format(*unused.getsockname())
+        inspect("produce", EXPORTS / "one_product_scrape.csv", "--url", url, "--api-key=s3cret")
+    assert refusal.match(r"It chose rating='Rating', text='Review Text'.*--api-key KEY")
     assert "s3cret" not in str(refusal.value)
 
 
