@@ -9,12 +9,14 @@ import msgspec
 from reviewcore.contract.api import BadField, Failure
 from reviewcore.contract.events import BadEvent, Event, to_event
 from reviewstream.client.errors import BadEvents
+from reviewstream.client.frames import is_frame, records
 
 Sendable = Event | Mapping[str, Any]
 
 
 def checked(events: Sendable | Iterable[Sendable]) -> list[Event]:
     now = time.time()
+    events = records(events) if is_frame(events) else events
     good, bad = [], []
     for index, event in enumerate([events] if isinstance(events, Mapping | msgspec.Struct) else events):
         try:

@@ -1,7 +1,8 @@
 """One call to the HTTP API: its answer as a struct, or its failure as an exception."""
 
+import time
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import httpx
 import msgspec
@@ -23,16 +24,18 @@ class Busy(Unavailable):
 
 
 class Connection:
-    def __init__(self, url: str, api_key: str | None, timeout: float) -> None:
+    def __init__(self, url: str, api_key: str | None, timeout: float | None, **options: Any) -> None:
+        """`options` go to httpx."""
         key = (api_key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise BadInput("the API key holds a character that no key has")
         try:
-            self._http = httpx.Client(
+            self._http = self._open(
                 base_url=url if "://" in url else f"http://{url}",
                 headers={"content-type": "application/json"}
                 | ({"authorization": f"Bearer {key}"} if key else {}),
                 timeout=httpx.Timeout(timeout, connect=5),
+                **options,
             )
         except httpx.InvalidURL as error:
             raise BadInput(f"the service's URL is not valid: {error}") from None
@@ -48,7 +51,7 @@ class Connection:
     ) -> T:
         given = {name: value for name, value in query.items() if value is not None}
         try:
-            response = self._http.request(method, path, params=given, content=body)
+            response = self._result(self._http.request(method, path, params=given, content=body))
         except (httpx.InvalidURL, UnicodeEncodeError) as error:
             raise BadInput(f"the request cannot be sent: {error}") from None
         except httpx.RequestError as error:
@@ -65,5 +68,15 @@ class Connection:
             raise Busy(failure.detail, response.headers.get("retry-after", ""))
         raise BadEvents(failure) if failure.errors else _ERRORS.get(status, ReviewstreamError)(failure.detail)
 
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
     def close(self) -> None:
         self._http.close()
+
+    def _open(self, **options: Any) -> Any:
+        return httpx.Client(**options)
+
+    def _result(self, outcome: Any) -> httpx.Response:
+        """With asyncio, a request's outcome has yet to be awaited."""
+        return cast(httpx.Response, outcome)

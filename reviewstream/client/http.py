@@ -1,18 +1,29 @@
 """The client of the HTTP API."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import msgspec
 import tenacity
 
 from reviewcore.contract import aspects as orders
 from reviewcore.contract import wire
-from reviewcore.contract.answers import Aspect, Explanation, Page, Prediction, Profile, Stats, TextAnalysis
+from reviewcore.contract.answers import (
+    Aspect,
+    ExplainedAspect,
+    Explanation,
+    Listed,
+    Page,
+    Prediction,
+    Profile,
+    Stats,
+    TextAnalysis,
+)
 from reviewcore.contract.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
 from reviewcore.contract.aspects import AspectsChanged
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
+from reviewstream.client.frames import Frame, beside, for_each_row, ids_in, is_frame
 from reviewstream.client.insights import InsightCalls
 
 # Even with the longest ids, this many stay within the limit on a body.
@@ -25,24 +36,35 @@ class Client(InsightCalls):
     with Client("http://127.0.0.1:8000") as client:
         client.send({"user": "u1", "item": "B0001", "rating": 5}, wait=True)
         page = client.recommend("u1", n=5)
+
+    A query also takes a pandas or Polars frame in place of its user or item, and then gives a frame.
     """
+
+    _connection_type = Connection
 
     def __init__(
         self, url: str, api_key: str | None = None, *, timeout: float = 60, patience: float = 120
     ) -> None:
         """`timeout` bounds one call, and `patience` the retries of one batch of events, in seconds."""
-        self._connection = Connection(url, api_key, timeout)
+        self._connect(url, api_key, timeout, patience)
+
+    def _connect(
+        self, url: str, api_key: str | None, timeout: float | None, patience: float, **options: Any
+    ) -> None:
+        self._connection = self._connection_type(url, api_key, timeout, **options)
         self._call = self._connection.call
         self._retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(Busy),
             wait=_as_asked,
+            sleep=self._connection.sleep,
             stop=tenacity.stop_before_delay(patience),
             reraise=True,
         )
 
     def send(self, events: Sendable | Iterable[Sendable], wait: bool = False) -> Receipt:
-        """Sends one event or many, or none if one is bad. Slows down while the service is full or down.
+        """Sends one event, many or a frame of them, or none if one is bad.
 
+        It slows down while the service is full or down.
         With `wait`, returns once every answer shows them; `visible` is False if the service gave up waiting.
         After a failure, sending them all again is safe.
         """
@@ -52,11 +74,16 @@ class Client(InsightCalls):
             total = Receipt(total.accepted + receipt.accepted, total.visible and receipt.visible)
         return total
 
-    def predict(self, user: str, item: str) -> Prediction:
+    def predict(self, user: str, item: str = "") -> Prediction:
+        if is_frame(user):
+            return cast(Prediction, self.predict_many(cast(Frame, user)))
         return self._call("GET", "/v1/predict", Prediction, {"user": user, "item": item})
 
     def predict_many(self, pairs: Iterable[tuple[str, str]]) -> list[Prediction]:
         """One prediction for each (user, item), in order."""
+        if is_frame(pairs):
+            answers = self.predict_many(cast(list[tuple[str, str]], ids_in(pairs, ["user", "item"])))
+            return cast(list[Prediction], beside(pairs, answers, Prediction))
         asked = [{"user": user, "item": item} for user, item in pairs]
         predictions = []
         for start in range(0, len(asked), PAIRS_A_CALL):
@@ -64,6 +91,7 @@ class Client(InsightCalls):
             predictions += self._call("POST", "/v1/predict", list[Prediction], body=body)
         return predictions
 
+    @for_each_row("user", "items", Listed)
     def recommend(
         self,
         user: str | None = None,
@@ -85,6 +113,7 @@ class Client(InsightCalls):
         )
         return self._call("GET", "/v1/recommend", Page, query | {"user": user, "viewed": _ids(viewed)})
 
+    @for_each_row("item", "items", Listed)
     def similar(
         self,
         item: str,
@@ -109,6 +138,7 @@ class Client(InsightCalls):
         body = msgspec.json.encode({"user": user, "items": _ids(items), "viewed": _ids(viewed)})
         return self._call("POST", "/v1/rank", Page, body=body)
 
+    @for_each_row("item", "aspects", ExplainedAspect, also="user")
     def explain(self, item: str, user: str | None = None) -> Explanation:
         return self._call("GET", "/v1/explain", Explanation, {"item": item, "user": user})
 

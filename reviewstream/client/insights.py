@@ -7,6 +7,7 @@ import msgspec
 
 from reviewcore.contract.api import Receipt
 from reviewcore.contract.insights import (
+    ComparedAspect,
     Comparison,
     Interval,
     Issues,
@@ -16,6 +17,7 @@ from reviewcore.contract.insights import (
     Trend,
 )
 from reviewstream.client.connection import Connection
+from reviewstream.client.frames import for_each_row
 
 Answer = TypeVar("Answer")
 Time = date | float | str | None
@@ -64,6 +66,7 @@ class InsightCalls:
         scope = {"category": category, "min_reviews": min_reviews, "since": since, "until": until}
         return self._ask("/v1/aspects/standings", Standings, aspect=aspect, n=n, **scope)
 
+    @for_each_row("item", "aspects", ComparedAspect)
     def compare(
         self, item: str, category: str | None = None, *, since: Time = None, until: Time = None
     ) -> Comparison:
