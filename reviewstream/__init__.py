@@ -1,4 +1,4 @@
-"""The public face of reviewstream: its Python client and its command line."""
+"""The public face of reviewstream: its Python client, the recommender as an object, and its command line."""
 
 import importlib
 from typing import TYPE_CHECKING
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
         View,
     )
     from reviewcore.errors import BadInput, ReviewstreamError, Unavailable
-    from reviewstream.client import BadEvents, Client, KafkaSender, NotAllowed, NotFound
+    from reviewstream.client import AsyncClient, BadEvents, Client, KafkaSender, NotAllowed, NotFound
+    from reviewstream.notebook import Recommender, replay
 
 __all__ = [
+    "AsyncClient",
     "BadEvents",
     "BadInput",
     "Cart",
@@ -31,18 +33,25 @@ __all__ = [
     "NotAllowed",
     "NotFound",
     "Purchase",
+    "Recommender",
     "Review",
     "ReviewstreamError",
     "Seen",
     "Unavailable",
     "View",
+    "replay",
 ]
 
 
 def __getattr__(name: str) -> object:
     """Imports on first use, since the command line's `--help` passes through this module too."""
     if name in __all__:
-        for home in ("reviewcore.errors", "reviewcore.contract.events", "reviewstream.client"):
+        for home in (
+            "reviewcore.errors",
+            "reviewcore.contract.events",
+            "reviewstream.client",
+            "reviewstream.notebook",
+        ):
             if found := getattr(importlib.import_module(home), name, None):
                 return found
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
