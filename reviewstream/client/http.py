@@ -19,7 +19,7 @@ from reviewcore.contract.answers import (
     Stats,
     TextAnalysis,
 )
-from reviewcore.contract.api import MAX_EVENTS, Aspects, Receipt, RejectedEvent
+from reviewcore.contract.api import MAX_EVENTS, Aspects, NotLearned, Receipt, RejectedEvent
 from reviewcore.contract.aspects import AspectsChanged
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
@@ -71,7 +71,9 @@ class Client(InsightCalls):
         total = Receipt(0, wait)
         for batch in wire.encode(checked(events), MAX_EVENTS):
             receipt = self._retrying(self._call, "POST", "/v1/events", Receipt, {"wait": wait}, batch)
-            total = Receipt(total.accepted + receipt.accepted, total.visible and receipt.visible)
+            total.not_learned += [NotLearned(total.accepted + n.index, n.reason) for n in receipt.not_learned]
+            total.accepted += receipt.accepted
+            total.visible &= receipt.visible
         return total
 
     def predict(self, user: str, item: str = "") -> Prediction:
