@@ -14,7 +14,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 from benchmarks.faults.injection import rounds
-from benchmarks.faults.trial import trial
+from benchmarks.faults.trial import STALL_SECONDS, trial
 
 
 def main() -> None:
@@ -26,11 +26,17 @@ def main() -> None:
     parser.add_argument(
         "--towers", action="store_true", help="let the trainer train towers too, which is slower"
     )
+    parser.add_argument(
+        "--stall-seconds", type=float, default=STALL_SECONDS, help="raise it on a busy machine"
+    )
     arguments = parser.parse_args()
     logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
     folder, began, done, out = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic(), 0, sys.stdout
     print(f"The logs are in {folder}, which is kept if the run fails.", flush=True)
-    with redirect_stdout(io.StringIO()), trial(folder, arguments.seed, arguments.towers) as running:
+    with (
+        redirect_stdout(io.StringIO()),
+        trial(folder, arguments.seed, arguments.towers, arguments.stall_seconds) as running,
+    ):
         for faults in rounds(arguments.faults, arguments.seed):
             done += len(faults)
             print(

@@ -22,7 +22,7 @@ from reviewcore.formats.facts import Kind
 from streams.generator import generate
 from tests.support.service import Deployment
 
-STALL_SECONDS = 90  # from the end of a round's faults until all is learned and every role reports
+STALL_SECONDS = 90.0  # from the end of a round's faults until all is learned and every role reports
 POLL_SECONDS = 0.1
 # A killed broker waits for its old session to end before it starts.
 BROKER = {"broker.session.timeout.ms": "2000"}
@@ -35,7 +35,15 @@ class Stall(AssertionError):
 
 
 class Trial:
-    def __init__(self, shop: Deployment, servers: dict[str, Server], seed: int, cleanup: ExitStack) -> None:
+    def __init__(
+        self,
+        shop: Deployment,
+        servers: dict[str, Server],
+        seed: int,
+        stall_seconds: float,
+        cleanup: ExitStack,
+    ) -> None:
+        self._stall_seconds = stall_seconds
         self.service, self._shop = shop.up(), shop
         self._replicas = {target: Replica(shop, role) for target, role in REPLICAS.items()}
         self._owners = dict.fromkeys(ROLES, self.service) | self._replicas | servers
@@ -47,7 +55,7 @@ class Trial:
         self.ledgers = [producer.ledger for producer in self._producers]
         self.rejects = Rejects()
         self._offsets = [0] * self._log.partitions("reviews")
-        self._deadline = time.monotonic() + STALL_SECONDS
+        self._deadline = time.monotonic() + self._stall_seconds
         self._await("every worker to work", lambda: self._every_worker_works(since=0))
 
     def run(self, faults: list[Fault]) -> None:
@@ -63,10 +71,10 @@ class Trial:
                 ]
                 for each in injecting:
                     each.result()
-                self._deadline, ended = time.monotonic() + STALL_SECONDS, time.time()
+                self._deadline, ended = time.monotonic() + self._stall_seconds, time.time()
                 self._await("every worker to work", lambda: self._every_worker_works(since=ended))
                 stop.set()
-                done, unfinished = wait(sending, STALL_SECONDS, FIRST_EXCEPTION)
+                done, unfinished = wait(sending, self._stall_seconds, FIRST_EXCEPTION)
                 for each in done:
                     each.result()
                 if unfinished:
@@ -95,7 +103,7 @@ class Trial:
 
     def check_everything(self) -> None:
         """Also every user, and that the archive has each acknowledged review once, but for the erased."""
-        self._deadline = time.monotonic() + STALL_SECONDS
+        self._deadline = time.monotonic() + self._stall_seconds
         for ledger in self.ledgers:
             ledger.changed.update(ledger.standing, ledger.erased)
         self.check()
@@ -153,11 +161,13 @@ class Trial:
                 except httpx.HTTPStatusError as error:
                     expect("the status of a failed read", error.response.status_code, 503)
             time.sleep(POLL_SECONDS)
-        raise Stall(f"waited {STALL_SECONDS} s for {what}")
+        raise Stall(f"waited {self._stall_seconds:g} s for {what}")
 
 
 @contextmanager
-def trial(folder: Path, seed: int, towers: bool = False) -> Iterator[Trial]:
+def trial(
+    folder: Path, seed: int, towers: bool = False, stall_seconds: float = STALL_SECONDS
+) -> Iterator[Trial]:
     """The trainer is at work: it learns aspects, and has old reviews analysed again."""
     with ExitStack() as cleanup:
         kafka, redis = Kafka(folder / "kafka", extra=BROKER), Redis(folder / "redis")
@@ -171,4 +181,6 @@ def trial(folder: Path, seed: int, towers: bool = False) -> Iterator[Trial]:
             server={"wait_seconds": 1},
             learning={"pinned": False, "towers": towers},
         )
-        yield Trial(cleanup.enter_context(shop), {"Kafka": kafka, "Redis": redis}, seed, cleanup)
+        yield Trial(
+            cleanup.enter_context(shop), {"Kafka": kafka, "Redis": redis}, seed, stall_seconds, cleanup
+        )

@@ -26,6 +26,7 @@ from streams.workers.fetch_buffer import Fetch, FetchBuffer
 
 COMMIT_SECONDS = 1.0
 COMMIT_TIMEOUT_SECONDS = 5.0
+RECONNECT_SECONDS = 0.5
 FULL_SECONDS, UNASSIGNED_SECONDS = 0.01, 0.1  # pauses between looks at the buffer
 FETCH_BYTES = {"reviews": 1024 * 1024, "analysed": 4 * 1024 * 1024}
 FETCH_WAIT_MS = 500
@@ -63,6 +64,15 @@ class ConsumerThread(faust_aiokafka.AIOKafkaConsumerThread):
             request_timeout_ms=session_ms + REBALANCE_MS,
         )
         return self._client
+
+    async def on_start(self) -> None:
+        """Waits for a broker. The worker's own reads report that there is none."""
+        while not self.should_stop:
+            with suppress(KafkaError):
+                return await super().on_start()
+            await self._client.stop()
+            await asyncio.sleep(RECONNECT_SECONDS)
+        return None
 
     async def on_thread_started(self) -> None:
         await super().on_thread_started()

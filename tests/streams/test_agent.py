@@ -112,6 +112,24 @@ def test_it_does_not_create_a_deleted_topic(agent, kafka, deployment):
         assert f"{deployment}.reviews" not in admin.list_topics()
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_it_waits_quietly_for_a_broker_and_still_stops(free_port, monkeypatch):
+    attempts, create = [], driver.ConsumerThread._create_consumer
+    monkeypatch.setattr(
+        driver.ConsumerThread, "_create_consumer", lambda *a, **k: attempts.append(1) or create(*a, **k)
+    )
+    settings, stop = Settings(kafka=f"127.0.0.1:{free_port()}"), threading.Event()
+    before = set(threading.enumerate())
+    threading.Thread(
+        target=run_agent, args=[settings, "learner", FetchBuffer(None, "analysed"), stop]
+    ).start()
+    try:
+        wait_until(lambda: len(attempts) > 2, "three attempts")
+    finally:
+        stop.set()
+    wait_until(lambda: set(threading.enumerate()) <= before, "its threads to end", 60)
+
+
 def test_a_session_that_the_broker_refuses_is_named_and_leaks_no_thread(agent, monkeypatch):
     monkeypatch.setattr("streams.workers.agent.REJOIN_SECONDS", 0)
     start, _ = agent
