@@ -12,6 +12,8 @@ COPY . .
 RUN uv pip install --no-deps .
 
 FROM python:3.11-slim-bookworm
+# LightGBM needs OpenMP's runtime.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm -r /var/lib/apt/lists/*
 RUN useradd --uid 10001 --user-group --create-home reviewstream \
     && install -d -o reviewstream -g reviewstream -m 0700 /data
 COPY --from=build /opt/reviewstream /opt/reviewstream
