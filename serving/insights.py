@@ -1,12 +1,13 @@
 """Answers the insights' questions in a thread of their own, so that no prediction waits for one."""
 
 import asyncio
+import sys
 import time
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import TypeVar, TypeVarTuple
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 import structlog
 
@@ -21,6 +22,7 @@ from reviewcore.contract.insights import IssuesQuery
 from reviewcore.errors import ReviewstreamError, Unavailable
 from serving.breaker import Breaker
 from serving.http.replies import Refusal
+from trainers.influence.bursts import StoredBurst
 from trainers.scoring.recommender import Recommender
 
 Result = TypeVar("Result")
@@ -30,10 +32,28 @@ MOST_WAITING = 256
 QUOTED_ITEMS_KEPT = 10_000
 # An explanation goes without quotes rather than wait longer, as while a new server reads a large archive.
 QUOTES_SECONDS = 5.0
-# The count of issues is refreshed at this share of one core, within these pauses.
+# The counts are refreshed at this share of one core, within these pauses.
 REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 2.0, 60.0
 # Above this many events a second it waits, so as to take nothing from a backfill.
 BACKFILL_RATE = 1_000
+
+
+class Counts(NamedTuple):
+    issues: int
+    open_bursts: int
+
+
+def still_standing(view: View, bursts: list[StoredBurst]) -> list[StoredBurst]:
+    """One whose reviews the shop has deleted by itself needs no verdict."""
+    return [burst for burst in bursts if len(view.suspects(burst.item, burst.first, burst.last))]
+
+
+def _spans(bursts: list[StoredBurst], through: int) -> Bursts:
+    """A burst may have gone on after `through`, and the index may already hold those reviews."""
+    spans: dict[str, list[tuple[int, int]]] = {}
+    for burst in bursts:
+        spans.setdefault(burst.item, [(through + 1, sys.maxsize)]).append((burst.first, burst.last))
+    return spans
 
 
 class InsightsThread:
@@ -43,7 +63,7 @@ class InsightsThread:
         self, insights: Insights, text: LatestTextModel, recommender: Recommender, on_store: Breaker
     ) -> None:
         self.source = insights.source
-        self.open_issues: int | None = None  # None until they have been counted, or while they cannot be
+        self.counts: Counts | None = None  # None until they have been counted, or while they cannot be
         self.problem = ""  # why they cannot be
         self._insights, self._text, self._recommender, self._on_store = insights, text, recommender, on_store
         self._thread = ThreadPoolExecutor(1, "insights")
@@ -82,7 +102,7 @@ class InsightsThread:
             aspect.quotes = [quote for quote in pair if quote]
 
     async def keep_current(self) -> None:
-        """Follows the archive between questions, and counts the issues for the metrics."""
+        """Follows the archive between questions, and counts the issues and bursts for the metrics."""
         self._thread.submit(hazard, "", "", "")  # loads its word lists
         counted, last, pause = None, None, 0.0
         while True:
@@ -92,36 +112,39 @@ class InsightsThread:
                 through, bursts = await self._on_store.here(self._shop_now)
                 is_backfill, last = last is not None and through - last > BACKFILL_RATE * waited, through
                 if not is_backfill and counted != (basis := (through, bursts, self._names())):
-                    seconds = await self._count_issues(through, bursts)
-                    counted = None if self.open_issues is None else basis
+                    seconds = await self._count(through, bursts)
+                    counted = None if self.counts is None else basis
                     pause = min(max(seconds / REFRESH_SHARE, SHORTEST_PAUSE), LONGEST_PAUSE)
 
     def close(self) -> None:
         self._thread.submit(self._insights.close)
         self._thread.shutdown(wait=False)
 
-    async def _count_issues(self, through: int, bursts: Bursts) -> float:
+    async def _count(self, through: int, bursts: list[StoredBurst]) -> float:
         """Gives the processor time that it took."""
 
-        def count(view: View) -> tuple[int, float]:
+        def count(view: View) -> tuple[Counts, float]:
             started = time.thread_time()
-            return issues(view, IssuesQuery(n=0)).total, time.thread_time() - started
+            counts = Counts(issues(view, IssuesQuery(n=0)).total, len(still_standing(view, bursts)))
+            return counts, time.thread_time() - started
 
         try:
-            self.open_issues, seconds = await self._answer(through, bursts, count)
+            self.counts, seconds = await self._answer(through, bursts, count)
             self.problem = ""
         except Exception as error:  # whatever it is, the loop must go on
             problem = f"insights and quotes are unavailable: {error}"
             if problem != self.problem:
                 structlog.get_logger().error("insights and quotes are unavailable", exc_info=error)
-            self.open_issues, self.problem, seconds = None, problem, 0.0
+            self.counts, self.problem, seconds = None, problem, 0.0
         return seconds
 
-    async def _answer(self, through: int, bursts: Bursts, question: Callable[[View], Result]) -> Result:
+    async def _answer(
+        self, through: int, bursts: list[StoredBurst], question: Callable[[View], Result]
+    ) -> Result:
         def answer() -> Result:
             self._insights.catch_up(through or 1)  # an empty state may be about to be rebuilt
             model = self._text.get()
-            return question(self._insights.view(model.aspect_names, bursts, model.revision))
+            return question(self._insights.view(model.aspect_names, _spans(bursts, through), model.revision))
 
         if self._waiting >= MOST_WAITING:
             raise Refusal(429, f"{MOST_WAITING} questions about insights are waiting: ask again in a moment")
@@ -138,10 +161,11 @@ class InsightsThread:
     def _names(self) -> list[str]:
         return self._text.get().aspect_names
 
-    def _shop_now(self) -> tuple[int, Bursts]:
-        """The sequence of the last event, and the suspicious bursts."""
-        return self._recommender.sequence(), {}
+    def _shop_now(self) -> tuple[int, list[StoredBurst]]:
+        """The sequence of the last event, and the open bursts."""
+        sequence = self._recommender.sequence()
+        return sequence, [burst for burst in self._recommender.bursts() if burst.state == "open"]
 
-    def _item_now(self, item: str) -> tuple[int, Bursts]:
+    def _item_now(self, item: str) -> tuple[int, list[StoredBurst]]:
         """The same, as far as one item goes."""
-        return self._recommender.revised(item), {}
+        return self._recommender.revised(item), [burst for burst in self._shop_now()[1] if burst.item == item]

@@ -11,6 +11,7 @@ from prometheus_client.registry import Collector
 from reviewcore.formats.analysed import LossCause
 from reviewcore.monitoring.progress import VISIBLE_BUCKETS
 from serving.http.tally import Tally, buckets
+from serving.insights import Counts
 from serving.status import Status, at_work
 
 # Present from the start, because a rate misses the first count of a new series.
@@ -39,7 +40,7 @@ Samples = Mapping[Any, float] | float
 class Scrape(Collector):
     tally: Tally
     status: Status | None  # None while the store is down
-    issues: int | None = None
+    counts: Counts | None = None
     insights_up: bool = True
 
     def text(self) -> bytes:
@@ -54,8 +55,9 @@ class Scrape(Collector):
             for part in (_flow, _accuracy, _workers, _models):
                 yield from part(status)
             yield _family("insights_up", "Whether this server can index the archive.", self.insights_up)
-            if self.issues is not None:
-                yield _family("issues", "Items and aspects whose complaints are rising.", self.issues)
+            if counts := self.counts:
+                yield _family("issues", "Items and aspects whose complaints are rising.", counts.issues)
+                yield _family("open_bursts", "Suspicious bursts that await a verdict.", counts.open_bursts)
 
 
 def _flow(status: Status) -> Iterator[Metric]:

@@ -21,6 +21,7 @@ from reviewcore.contract.answers import (
 )
 from reviewcore.contract.api import MAX_EVENTS, Aspects, NotLearned, Receipt, RejectedEvent
 from reviewcore.contract.aspects import AspectsChanged
+from reviewstream.client.bursts import BurstCalls
 from reviewstream.client.checking import Sendable, checked
 from reviewstream.client.connection import Busy, Connection
 from reviewstream.client.frames import Frame, beside, for_each_row, ids_in, is_frame
@@ -30,7 +31,7 @@ from reviewstream.client.insights import InsightCalls
 PAIRS_A_CALL = 1_000
 
 
-class Client(InsightCalls):
+class Client(BurstCalls, InsightCalls):
     """Safe to share between threads.
 
     with Client("http://127.0.0.1:8000") as client:

@@ -3,6 +3,7 @@
 from serving.endpoints import (
     admin,
     aspects,
+    bursts,
     dashboard,
     events,
     insights,
@@ -16,7 +17,19 @@ from serving.http.endpoint import Endpoint
 
 ENDPOINTS = [
     found
-    for module in (events, ratings, lists, text, insights, operations, dashboard, admin, aspects, quotes)
+    for module in (
+        events,
+        ratings,
+        lists,
+        text,
+        insights,
+        operations,
+        dashboard,
+        admin,
+        aspects,
+        quotes,
+        bursts,
+    )
     for found in vars(module).values()
     if isinstance(found, Endpoint)
 ]

@@ -51,7 +51,7 @@ async def recent(service: Service) -> Recent:
 @endpoint("GET", "/metrics", Level.READ, answer=str)
 async def metrics(service: Service) -> Reply:
     """Give the metrics in Prometheus's text format"""
-    scrape = Scrape(service.tally, None, service.insights.open_issues, not service.insights.problem)
+    scrape = Scrape(service.tally, None, service.insights.counts, not service.insights.problem)
     with suppress(Unavailable):
         scrape.status = await _status(service, with_history=False)
     return Reply(200, await asyncio.to_thread(scrape.text), CONTENT_TYPE_PLAIN_0_0_4.encode())

@@ -2,12 +2,10 @@ from features.insights.quotes import hiding
 from features.insights.table import HIDING
 from reviewcore.contract.api import Receipt
 from reviewcore.contract.insights import QuoteChoice
-from reviewcore.log.erasure import send_directive
-from reviewcore.state.head import Head
 from reviewcore.system.access import Level
+from serving.directives import send_and_wait
 from serving.http.endpoint import endpoint
 from serving.http.replies import Refusal, Reply, encode
-from serving.intake import wait_until
 from serving.service import Service
 
 
@@ -31,9 +29,5 @@ async def hide_quote(service: Service, body: QuoteChoice) -> Reply:
     order = await service.insights.ask(hiding, body)
     if order is None:
         raise Refusal(404, f"that item has no such {'review' if body.quote is None else 'quote'}")
-    offset = await service.on_log.aside(send_directive, service.log, HIDING, order, body.item, body.user)
-    seconds = service.settings.server.wait_seconds
-    done = await wait_until(
-        lambda: Head.read(service.store).checkpoint.offset >= offset, service.on_store, seconds
-    )
+    done = await send_and_wait(service, HIDING, [order], body.item, body.user)
     return Reply(200 if done else 202, encode(Receipt(1, done)))

@@ -5,7 +5,7 @@ import { find } from "./dom.js";
 const KEY = "reviewstream-key";
 const TIMEOUT_MS = 20000;
 const KEY_NOTE =
-  "A read key shows everything, and a write key sends reviews too. It is kept until this tab closes.";
+  "A read key looks, a write key also sends reviews, and the admin key also moderates and steers. It is kept until this tab closes.";
 const REFUSED_NOTE = "That key was not accepted. Try another.";
 const dialog = find("#key");
 
@@ -16,12 +16,20 @@ export class Failure extends Error {
   }
 }
 
-export async function call(path, query = {}, body = undefined, key = sessionStorage.getItem(KEY)) {
-  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+// A list repeats its name, and an empty value is left out.
+export const parametersOf = (query) =>
+  new URLSearchParams(
+    Object.entries(query).flatMap(([name, values]) =>
+      [values].flat().flatMap((value) => (value ? [[name, value]] : [])),
+    ),
+  );
+
+export async function call(path, query = {}, body = undefined, options = {}) {
+  const { key = sessionStorage.getItem(KEY), method = body ? "POST" : "GET" } = options;
   let response, answer;
   try {
-    response = await fetch(`v1/${path}?${given}`, {
-      method: body ? "POST" : "GET",
+    response = await fetch(`v1/${path}?${parametersOf(query)}`, {
+      method,
       headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
       body: JSON.stringify(body),
       signal: AbortSignal.timeout(TIMEOUT_MS),
@@ -56,7 +64,7 @@ export function whenKeyIsGiven(listener) {
     event.preventDefault();
     const key = form.elements.key.value.trim();
     try {
-      await call("aspects", {}, undefined, key); // it answers even while a back end is down
+      await call("aspects", {}, undefined, { key }); // it answers even while a back end is down
     } catch ({ status, message }) {
       find("#key-note").textContent =
         status === 401 ? REFUSED_NOTE : `The key cannot be checked: ${message}.`;

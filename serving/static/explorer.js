@@ -48,7 +48,7 @@ export function compareList(user, supposed) {
 const firstOffer = (side) => ({ side, id: offers[`${side}s`][0] ?? "" });
 
 function addressed() {
-  const given = new URLSearchParams(location.hash.slice(1));
+  const given = new URLSearchParams(location.hash.startsWith("#/") ? "" : location.hash.slice(1));
   const side = ["user", "item"].find((each) => given.has(each));
   return side && { side, id: given.get(side) };
 }
@@ -175,4 +175,4 @@ find("#pick").addEventListener("submit", (event) => {
 find("#pick .switch").addEventListener("change", ({ target: { value: side } }) =>
   choose(side, (side === "item" && explained) || firstOffer(side).id),
 );
-addEventListener("popstate", () => show(addressed() ?? firstOffer("user")));
+addEventListener("popstate", () => location.hash.startsWith("#/") || show(addressed() ?? firstOffer("user")));

@@ -4,8 +4,11 @@ import { showAccuracy } from "./accuracy.js";
 import { askForKey, call, whenKeyIsGiven } from "./api.js";
 import { find } from "./dom.js";
 import { offer } from "./explorer.js";
+import "./insights.js";
+import "./moderation.js";
 import { showOperations } from "./operations.js";
 import "./review.js";
+import { showPage } from "./router.js";
 import { showTiles } from "./tiles.js";
 
 const POLL_MS = 1000;
@@ -17,7 +20,7 @@ let timer;
 function showState(word, mood, message = "") {
   Object.assign(find("#state"), { textContent: word, className: `pill ${mood}` });
   Object.assign(find("#banner"), { textContent: message, className: mood, hidden: !message });
-  find("main").classList.toggle("stale", mood === "bad");
+  find("#operations").classList.toggle("stale", mood === "bad");
 }
 
 async function refresh() {
@@ -25,7 +28,11 @@ async function refresh() {
     showState("Not answering", "bad", "These figures are not current: the service is slow to answer.");
   const watch = setTimeout(hung, PATIENCE_MS);
   try {
-    await showReading(await call("status"));
+    const status = await call("status");
+    if (!find("#operations").hidden) await showReading(status);
+    if (status.problems.length)
+      showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
+    else showState("Live", "good");
   } finally {
     clearTimeout(watch);
   }
@@ -40,9 +47,6 @@ async function showReading(status) {
     offer(recent);
   }
   showOperations(status, recent.refusals);
-  if (status.problems.length)
-    showState("Degraded", "warn", `New reviews may not show: ${status.problems.join("; ")}.`);
-  else showState("Live", "good");
 }
 
 async function poll() {
@@ -62,5 +66,9 @@ async function poll() {
 
 find("#start code").textContent =
   `reviewstream produce reviews.csv --url ${new URL(".", location).href.slice(0, -1)}`;
-whenKeyIsGiven(poll);
-poll();
+function start() {
+  showPage();
+  poll();
+}
+whenKeyIsGiven(start);
+start();

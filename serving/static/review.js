@@ -3,12 +3,14 @@
 import { call } from "./api.js";
 import { counted, duration, fill, find, html, pill, shownId, signed } from "./dom.js";
 import { compareList, lookedUpUser, whenItemIsShown } from "./explorer.js";
+import { isConfirmed } from "./widgets.js";
 
 const LIKED_STARS = 4;
+const CONSEQUENCE =
+  "Shoppers' lists will learn from it. If this user has reviewed the item, it replaces their review, and that cannot be undone.";
 const MOST_SENTENCES = 6;
 const form = find("#review");
 const fields = form.elements;
-const question = find("#confirm");
 let suggested = ""; // the item that the page put in the form, as against one that was typed
 
 const drafted = (user) => ({
@@ -74,18 +76,14 @@ form.addEventListener("submit", (event) => {
   event.preventDefault();
   showOutcome(tryOut(drafted(fields.author.value || lookedUpUser())));
 });
-find("#send").addEventListener("click", () => {
+find("#send").addEventListener("click", async () => {
   fields.author.required = true;
   const isComplete = form.reportValidity();
   fields.author.required = false;
   if (!isComplete) return;
   const { user, item, rating, text } = drafted(fields.author.value);
   const what = [counted(rating, "star"), " for ", shownId(item), " from ", shownId(user)];
-  fill(find("#confirmed"), html("b", {}, what), text && html("q", { dir: "auto" }, text));
-  question.showModal();
-});
-find("#store").addEventListener("click", ({ detail: clicks }) => {
-  if (clicks > 1) return; // the second half of a double click on the button that opened the question
-  question.close();
-  showOutcome(send(drafted(fields.author.value)));
+  const shown = [html("b", {}, what), text && html("q", { dir: "auto" }, text), CONSEQUENCE];
+  if (await isConfirmed("Store this review in the shop?", shown, "Store the review"))
+    showOutcome(send({ user, item, rating, text }));
 });

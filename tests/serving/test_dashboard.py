@@ -5,11 +5,10 @@ import random
 import signal
 import time
 from contextlib import closing
-from urllib.parse import urlsplit
 
 import msgspec
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from reviewcore.backends import open_store
 from reviewcore.monitoring.progress import Beat
@@ -20,29 +19,6 @@ from tests.streams.replay.test_replay import replay
 from tests.support.api import KEYS, review, server_alone
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(chromium):
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=chromium, args=quiet)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, a breach of the page's policy, or a request to another host."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on(
-        "request",
-        lambda asked: urlsplit(asked.url).hostname in ("127.0.0.1", None) or faults.append(asked.url),
-    )
-    yield page
-    page.close()
-    assert faults == []
 
 
 def pick(page, side, name):

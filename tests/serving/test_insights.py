@@ -1,57 +1,26 @@
 """Insights and quotes as a shop meets them: real text, through the client and the command line."""
 
 import json
-import random
 import time
 from datetime import date
 
 import pytest
 from click.testing import CliRunner
 
-from reviewstream import BadInput, Client, DeleteUser, Item, NotAllowed, NotFound, Review
+from reviewstream import BadInput, Client, DeleteUser, NotAllowed, NotFound, Review
 from reviewstream.cli import reviewstream
 from streams.generator.stream import DEFAULT_END
-from tests.support.api import KEYED, KEYS, REVIEWS, scrape, server_alone, stocked_shop
+from tests.support.api import KEYS, scrape, server_alone
 from tests.support.service import wait_until
-
-FAULTS = [
-    "The battery is terrible and died after an hour.",
-    "Awful battery life, it will not hold a charge.",
-    "The battery drains horribly fast, very disappointing.",
-    "Sadly the battery is useless and never charges.",
-]
-PRAISE = [
-    "The sound is warm and wonderful.",
-    "Great price for such good quality.",
-    "The battery life is excellent.",
-]
-
-
-@pytest.fixture(scope="module")
-def running(tmp_path_factory):
-    """After 200 of the speaker's reviews, three in ten fault its battery."""
-    with (
-        stocked_shop(tmp_path_factory.mktemp("insights"), **KEYED) as shop,
-        Client(shop.url, KEYS["admin"]) as client,
-    ):
-        chance, events = random.Random(1), [Item("speaker", "Speaker", ["Boomboxes"])]
-        for n in range(280):
-            faults = chance.random() < (0.05 if n < 200 else 0.3)
-            text = FAULTS[n % 4] if faults else chance.choice(PRAISE)
-            moment = DEFAULT_END - (280 - n) * 6 * 3600
-            events.append(Review(f"buyer{n}", "speaker", 1 if faults else 5, text=text, time=moment))
-        client.send(events, wait=True)
-        shop.settle()
-        shop.aspect = client.analyze(FAULTS[0]).sentences[0].aspect
-        yield shop, client
+from tests.support.troubles import FAULTS
 
 
 def complaint(client, item, aspect):
     return next(each.complaint for each in client.explain(item).aspects if each.name == aspect)
 
 
-def test_a_rise_reaches_the_client_the_commands_and_the_metrics(running):
-    shop, client = running
+def test_a_rise_reaches_the_client_the_commands_and_the_metrics(troubled):
+    shop, client = troubled
     issue = client.issues().issues[0]
     assert (issue.item, issue.aspect) == ("speaker", shop.aspect)
     assert len(issue.quotes) == 3 and set(issue.quotes) <= set(FAULTS)
@@ -64,7 +33,7 @@ def test_a_rise_reaches_the_client_the_commands_and_the_metrics(running):
         assert result.exit_code == 0, result.output
         return json.loads(result.output)
 
-    assert run("issues", "--category", "Boomboxes")["issues"][0]["title"] == "Speaker"
+    assert run("issues", "--category", "Boomboxes")["issues"][0]["title"].startswith("Speaker")
     (profiled,) = (each for each in client.profile(item="speaker").aspects if each.name == shop.aspect)
     (year,) = run("trend", shop.aspect, "--item", "speaker", "--every", "year")["points"]
     assert (year["mentions"], year["sentiment"]) == (
@@ -73,12 +42,12 @@ def test_a_rise_reaches_the_client_the_commands_and_the_metrics(running):
     )
     assert run("standings", shop.aspect, "--category", "Boomboxes")["best"][0]["item"] == "speaker"
     assert shop.aspect in [each["name"] for each in run("compare", "speaker")["aspects"]]
-    assert run("reviews", "--until", "2025-01-02")["total"] == REVIEWS + 280
+    assert run("reviews", "--category", "Boomboxes", "--until", "2025-01-02")["total"] == 280
     assert client.trend(shop.aspect, since=date(2030, 1, 1)).points == []
 
 
-def test_only_the_admin_key_sees_writers_and_hides_quotes(running):
-    shop, admin = running
+def test_only_the_admin_key_sees_writers_and_hides_quotes(troubled):
+    shop, admin = troubled
     assert admin.reviews("speaker", n=1).reviews[0].user == "buyer279"
     for level in ("read", "write"):
         with Client(shop.url, KEYS[level]) as client:
@@ -87,11 +56,16 @@ def test_only_the_admin_key_sees_writers_and_hides_quotes(running):
                 client.hide_quote("speaker", FAULTS[0])
 
 
-def test_the_next_best_quote_comes_at_once(running):
-    shop, client = running
+def test_the_next_best_quote_comes_at_once(troubled):
+    shop, client = troubled
     writers = {text: f"critic{n}" for n, text in enumerate(FAULTS)}
-    unsafe = Review("loud", "radio", 1, text="The battery is terrible shit and died after an hour.")
-    client.send([unsafe, *(Review(user, "radio", 1, text=text) for text, user in writers.items())], wait=True)
+    unsafe = Review(
+        "loud", "radio", 1, text="The battery is terrible shit and died after an hour.", time=DEFAULT_END
+    )
+    client.send(
+        [unsafe, *(Review(user, "radio", 1, text=text, time=DEFAULT_END) for text, user in writers.items())],
+        wait=True,
+    )
     shown = [complaint(client, "radio", shop.aspect)]
 
     assert client.hide_quote("radio", shown[0]).visible

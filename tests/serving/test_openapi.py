@@ -16,6 +16,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 from serving.endpoints import ENDPOINTS
+from serving.http.tally import STATUSES
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 
@@ -48,3 +49,7 @@ def test_the_manual_names_every_call_and_metric(shop):
     assert len(metrics) > 20
     assert [name for name in metrics if f"`{name}`" not in manual] == []
     assert [each.path for each in ENDPOINTS if each.path not in manual] == []
+
+
+def test_every_documented_status_can_be_counted():
+    assert {status for each in ENDPOINTS for status in each.statuses} <= set(STATUSES)

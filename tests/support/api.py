@@ -50,10 +50,10 @@ def server_alone(folder, **settings):
 
 
 @contextmanager
-def stocked_shop(folder, **keys):
+def stocked_shop(folder, pinned=True, **keys):
     """The embedded service, with generated reviews and their aspects. `user` and `item` are busy ones."""
     batches = list(generate(REVIEWS, users=200, items=60))
-    with Deployment(folder, server={"wait_seconds": 50, **keys}) as deployment:
+    with Deployment(folder, server={"wait_seconds": 50, **keys}, learning={"pinned": pinned}) as deployment:
         settings = deployment.settings
         TextModel.learned(settings.text, batches).publish(Registry(settings.data_dir), {})
         shop = deployment.up()
