@@ -68,7 +68,8 @@ class _Server(uvicorn.Server):
         self._should_stop, self._service = should_stop, service
 
     async def main_loop(self) -> None:
-        chores = keep_preloaded(self._service), self._service.insights.keep_current()
+        service = self._service
+        chores = keep_preloaded(service), service.insights.keep_current(), service.recorder.keep_recording()
         tasks = [asyncio.create_task(chore) for chore in chores]
         try:
             await super().main_loop()

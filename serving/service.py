@@ -13,6 +13,7 @@ from features.insights import Insights
 from features.text.aspects.model import AspectModel
 from features.text.model import LatestTextModel, TextModel
 from reviewcore.archive import Archive
+from reviewcore.archive.served import ServedLists
 from reviewcore.contract.answers import Page, Prediction, Profile, Side
 from reviewcore.errors import Unavailable
 from reviewcore.log import Log
@@ -29,9 +30,11 @@ from serving.bulk import BulkQueue
 from serving.http.tally import Tally
 from serving.insights import InsightsThread
 from serving.intake import Intake
+from serving.recording import Recorder
 from serving.refusals import RefusedRequests
 from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
+from trainers.steering.recording import Recording
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -48,7 +51,8 @@ class Service:
         self.started = time.time()
         self.gate = Gate(settings)
         self.archive = Archive(settings.data_dir)
-        self.recommender = Recommender(store, settings, lambda: self.text.get().aspect_names)
+        self.served, recording = ServedLists(settings.data_dir), Recording(settings.outcomes.record)
+        self.recommender = Recommender(store, settings, lambda: self.text.get().aspect_names, recording)
         self.text = LatestTextModel(Registry(settings.data_dir), settings.text)
         self.analysis = Analysis(self.text, settings.text)
         self._profiles = ProfileReader(settings)
@@ -62,6 +66,7 @@ class Service:
         self.insights = InsightsThread(
             Insights(self.archive, store), self.text, self.recommender, self.on_store
         )
+        self.recorder = Recorder(recording, self.served, self.recommender, self.on_store, tally)
         self.bulk = BulkQueue(tally)
         self.predictions = Batcher(self._predict)
         self.first_pages = Batcher(self._recommend)
@@ -102,6 +107,7 @@ class Service:
         for breaker in (self.on_store, self.on_log, self.on_both):
             breaker.close()
         self._profiles.close()
+        self.recorder.close()
         self.insights.close()
 
     async def _predict(self, pairs: list[tuple[str, str]]) -> list[Prediction]:

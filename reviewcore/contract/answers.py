@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 Side = Literal["user", "item"]
 
@@ -18,6 +18,12 @@ class Prediction(Struct):
     known_item: bool
 
 
+class Debug(Struct):
+    sources: list[str]  # every retriever that proposed the item
+    features: dict[str, float]  # how far each of the main ones moves its logit from the average candidate's
+    rules: list[str]  # that touched it
+
+
 class Listed(Struct):
     item: str
     title: str | None
@@ -25,6 +31,7 @@ class Listed(Struct):
     expected: float
     source: str
     available: bool = True
+    debug: Debug | UnsetType = UNSET
 
 
 class Page(Struct):
@@ -33,6 +40,16 @@ class Page(Struct):
     model_version: str
     known_user: bool | None = None
     known_item: bool | None = None
+    request: str = ""  # an id for the events that the list leads to
+    variant: str | None = None  # of the running experiment
+
+
+class UserPage(Page):
+    user: str = ""
+
+
+class UserPages(Struct):
+    lists: list[UserPage]
 
 
 class AspectOpinion(Struct):

@@ -7,6 +7,7 @@ from reviewcore.contract.answers import Aspect
 MAX_BODY_BYTES = 8 * 1024 * 1024
 MAX_EVENTS = 10_000
 MAX_PAIRS = 10_000
+MAX_USERS = 1_000  # whose lists one call asks for
 MAX_REJECTS = 1_000
 
 

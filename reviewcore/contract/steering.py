@@ -12,6 +12,7 @@ MAX_PLACEMENTS = 50
 MAX_VARIANTS = 8
 MAX_PINNED = 20
 KEPT_EXPERIMENTS = 20
+RECOMMEND, SIMILAR, RANK = "recommend", "similar", "rank"  # the placements of lists that name none
 HOLDOUT = "trending"  # the name of the variant that lists trending items only
 
 Name = Annotated[str, Meta(min_length=1, max_length=100)]

@@ -74,6 +74,7 @@ class Head(Struct, forbid_unknown_fields=True):
     alarms: list[Alarm] = []  # the latest few
     towers: list[TowerStatus] = []  # those in use, and the latest few that no longer are
     offered: dict[str, int] = {}  # by kind: the highest version that was ever put in shadow
+    policy: int = 0  # the checksum of the admin's rules, placements and experiments
     schema: str = ""  # the digest of the rows' layouts; the cell LAYOUTS has them in full
     upgrade: Upgrade | None = None
     format: int = FORMAT

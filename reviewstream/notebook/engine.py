@@ -122,6 +122,10 @@ class Engine:
         thread.start()
         stack.callback(thread.join)
         stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
+        recording = asyncio.run_coroutine_threadsafe(service.recorder.keep_recording(), self._loop)
+        # The sleep lets the loop end the task before it stops.
+        stack.callback(lambda: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result(1))
+        stack.callback(recording.cancel)
 
     def _publish_text(self) -> None:
         self._text.publish(self._registry)

@@ -3,11 +3,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from reviewcore.contract.answers import Page
+from reviewcore.contract.answers import Page, UserPages
+from reviewcore.contract.api import MAX_USERS
 from reviewcore.contract.conditions import MAX_CAPS, MAX_CONDITIONS, check_aspects, parse_caps, parse_where
+from reviewcore.contract.steering import PlacementName
 from reviewcore.system.access import Level
 from serving.endpoints.ids import Id, JsonId
 from serving.http.endpoint import endpoint
+from serving.http.replies import Reply, encode
 from serving.service import Service
 from trainers.pipeline.request import (
     MAX_CATEGORIES,
@@ -20,8 +23,16 @@ from trainers.pipeline.request import (
 )
 from trainers.profiles.history import RECENT
 
+USERS_A_TURN = 25
 
-class ListQuery(Struct, kw_only=True):
+
+class Shown(Struct, kw_only=True):
+    placement: Annotated[PlacementName, Meta(description="Where it is shown, such as home.")] | None = None
+    debug: Annotated[bool, Meta(description="Give each item's sources, main features and rules.")] = False
+    record: Annotated[bool, Meta(description="Count the list as shown.")] = True
+
+
+class FirstPageQuery(Shown, kw_only=True):
     n: Annotated[int, Meta(ge=1, le=MAX_N, description="How many items.")] = 10
     category: Annotated[
         list[Id], Meta(max_length=MAX_CATEGORIES, description="Only items in any of these categories.")
@@ -49,7 +60,6 @@ class ListQuery(Struct, kw_only=True):
         ]
         | None
     ) = None
-    cursor: Annotated[str, Meta(description="From the last page, to get the next.")] | None = None
 
     def filters(self, service: Service) -> Filters:
         where = parse_where(self.where) if self.where else ()
@@ -64,7 +74,18 @@ class ListQuery(Struct, kw_only=True):
             where,
             parse_caps(self.most_per) if self.most_per else (),
             self.variants == "all",
+            placement=self.placement,
+            debug=self.debug,
+            record=self.record,
         )
+
+
+class ListQuery(FirstPageQuery, kw_only=True):
+    cursor: Annotated[str, Meta(description="From the last page, to get the next.")] | None = None
+
+
+class Users(FirstPageQuery, forbid_unknown_fields=True):
+    users: Annotated[list[JsonId], Meta(max_length=MAX_USERS)]
 
 
 class RecommendQuery(ListQuery):
@@ -78,7 +99,7 @@ class SimilarQuery(ListQuery):
     kind: Annotated[Similarity, Meta(description="Like these, or bought together with them.")] = "like"
 
 
-class Candidates(Struct):
+class Candidates(Shown):
     items: Annotated[list[JsonId], Meta(max_length=MAX_RANKED)]
     user: JsonId | None = None
     viewed: Annotated[list[JsonId], Meta(max_length=MAX_VIEWED)] = []
@@ -104,6 +125,20 @@ async def recommend(service: Service, query: RecommendQuery) -> Page:
     return await service.on_store.here(ask, query.user, query.n)
 
 
+@endpoint("POST", "/v1/recommend", Level.READ, answer=UserPages)
+async def recommend_many(service: Service, body: Users) -> Reply:
+    """List items for each of many users, in their order"""
+    users, filters = [*map(str, body.users)], body.filters(service)
+
+    async def encoded(start: int) -> bytes:
+        part = users[start : start + USERS_A_TURN]
+        pages = await service.on_store.here(service.recommender.recommend_each, part, body.n, filters)
+        return encode(pages)[1:-1]
+
+    parts = await service.bulk.map(encoded, range(0, len(users), USERS_A_TURN))
+    return Reply(200, b'{"lists":[%b]}' % b",".join(parts))
+
+
 @endpoint("GET", "/v1/similar", Level.READ)
 async def similar(service: Service, query: SimilarQuery) -> Page:
     """List items that are like some items, or are bought together with them"""
@@ -120,6 +155,7 @@ async def similar(service: Service, query: SimilarQuery) -> Page:
 @endpoint("POST", "/v1/rank", Level.READ)
 async def rank(service: Service, body: Candidates) -> Page:
     """Order candidates of your own, such as search results"""
-    ask = partial(service.recommender.rank, viewed=[*map(str, body.viewed)])
+    filters = Filters(placement=body.placement, debug=body.debug, record=body.record)
+    ask = partial(service.recommender.rank, viewed=[*map(str, body.viewed)], filters=filters)
     user = None if body.user is None else str(body.user)
     return await service.on_store.here(ask, user, [*map(str, body.items)])

@@ -22,16 +22,20 @@ _COLUMNS = _SECONDS + 1
 
 
 class Tally:
-    """A file has a table for each process, with a row for each route. Each writes only its own."""
+    """A file has a table for each process, with a row for each route. Each writes only its own.
+
+    A last row counts the served lists that went unrecorded.
+    """
 
     def __init__(self, descriptor: int, routes: Sequence[Route], processes: int, process: int) -> None:
         self._routes = [*routes, OTHER]
         self.answered = 0  # by this process
-        shape = processes, len(self._routes), _COLUMNS
+        shape = processes, len(self._routes) + 1, _COLUMNS
         size = math.prod(shape) * np.dtype(float).itemsize
         if not os.fstat(descriptor).st_size:
             os.write(descriptor, bytes(size))  # not a hole, which a full disk could not fill later
-        self._tables = np.frombuffer(mmap.mmap(descriptor, size)).reshape(shape)
+        shared = np.frombuffer(mmap.mmap(descriptor, size)).reshape(shape)
+        self._tables, self._dropped, self._process = shared[:, :-1], shared[:, -1, 0], process
         self._rows = {route: row.data for route, row in zip(self._routes, self._tables[process], strict=True)}
 
     def add(self, route: Route, status: int, seconds: float) -> None:
@@ -40,6 +44,13 @@ class Tally:
         row[_STATUS_COLUMN[status]] += 1
         row[_FIRST_BUCKET + bisect.bisect_left(BOUNDS, seconds)] += 1
         row[_SECONDS] += seconds
+
+    def add_dropped(self, lists: int) -> None:
+        self._dropped[self._process] += lists
+
+    @property
+    def dropped(self) -> int:
+        return int(self._dropped.sum())
 
     def collect(self) -> Iterator[Metric]:
         labels = ["method", "path"]
@@ -56,6 +67,7 @@ class Tally:
                     requests.add_metric([*route, str(status)], count)
             latency.add_metric(route, buckets(BOUNDS, row[_FIRST_BUCKET:_SECONDS]), row[_SECONDS])
         yield from (requests, latency)
+        yield CounterMetricFamily("reviewstream_lists_dropped", "Lists that went unrecorded.", self.dropped)
 
 
 def buckets(bounds: Sequence[float], counts: Sequence[float]) -> list[tuple[str, float]]:

@@ -9,6 +9,8 @@ from trainers.pipeline.request import Request
 
 
 class IndexedFilter(Filter):
+    screens_given = False  # whether `screen` also acts on candidates that the caller gives, to be ranked
+
     def passes(self, request: Request, slots: Keys) -> Flags:
         """For any items whose rows are in the cache. It is asked when a family chooses its variant."""
         return np.ones(len(slots), np.bool_)

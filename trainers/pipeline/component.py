@@ -121,6 +121,9 @@ class Component:
 
     # Answering.
 
+    def warm_up(self) -> None:
+        """Runs the kernels that a list from an empty shop does not, so that no request waits for one."""
+
     @staticmethod
     @inner
     def prepare(shop: Shop, user: UserRow) -> bool:

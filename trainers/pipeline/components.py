@@ -36,6 +36,10 @@ from trainers.retrievers.cooccurrence import Cooccurrence
 from trainers.retrievers.own_items import OwnItems
 from trainers.retrievers.shelves import Shelves
 from trainers.retrievers.trending import Trending
+from trainers.steering.holdout import TrendingOnly
+from trainers.steering.nominees import Nominees
+from trainers.steering.pins import Pins
+from trainers.steering.rules import Rules
 
 COMPONENTS: list[type[Component]] = [
     # What is known of users and items
@@ -57,7 +61,11 @@ COMPONENTS: list[type[Component]] = [
     SeedItems,
     Catalogue,
     Shelves,  # the last resort of a list. It learns what the catalogue has just changed
-    # Filters
+    Nominees,
+    # Filters. An admin's come first, so that they have a say in which item stands for a family.
+    TrendingOnly,
+    Rules,
+    Pins,
     InStock,
     InCategories,
     MeetsConditions,

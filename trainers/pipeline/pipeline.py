@@ -47,7 +47,7 @@ class Pipeline:
         self.state, self.features = state, FEATURES
         self.work: Records = np.zeros(1, WORK)
         self.works: Any = self.work  # as compiled code takes it
-        self.settings = settings_row(settings)
+        self.settings = self._configured = settings_row(settings)
         (self.pool,) = self.work["pool"]
         self.candidates: Records = self.pool["candidates"]
         self.logits: Any = self.pool["logits"]
@@ -57,7 +57,7 @@ class Pipeline:
         self._screens = [f for f in self.all(IndexedFilter) if type(f).screen is not IndexedFilter.screen]
         self._rerankers = self.all(Reranker)
         self.ranker, self.rating_model = self.only(Ranker), self.only(RatingModel)
-        self._sources = [*(retriever.name for retriever in self._retrievers), "given"]
+        self.sources = [*(retriever.name for retriever in self._retrievers), "given"]
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [component for component in self.components if isinstance(component, kind)]
@@ -78,9 +78,7 @@ class Pipeline:
     def best_items(self, request: Request) -> list[Pick]:
         picks: list[Pick] = []
         for offered in self._offers(request):
-            for stage in self._filters:
-                offered = stage.keep(request, offered)
-            picks += offered
+            picks += self.keep(request, offered)
             if len(picks) >= request.n:
                 break
         picks = sorted(picks[: request.n], key=lambda pick: -pick.score)
@@ -88,13 +86,24 @@ class Pipeline:
             picks = reranker.rerank(request, picks)
         return picks
 
+    def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
+        for stage in self._filters:
+            picks = stage.keep(request, picks)
+        return picks
+
     def rank(self, request: Request, items: Keys) -> list[Pick]:
-        """Orders the caller's own candidates, and drops none."""
-        self.find_candidates(self._begin(request), items, len(self._sources) - 1, filtered=False)
+        """Orders the caller's own candidates, and drops only those that are blocked."""
+        if not len(items):
+            return []
+        self.find_candidates(self.begin(request), items, len(self.sources) - 1, filtered=False)
         self.ranker.score(is_first=True)
+        for stage in self._screens:
+            if stage.screens_given:
+                stage.screen(request)
         return [pick for picks in self._best_first(len(items)) for pick in picks]
 
     def configure(self, request: Request) -> None:
+        self.settings = self._configured if request.plan.settings is None else request.plan.settings
         for stage in self._filters:
             stage.configure(request)
 
@@ -102,14 +111,14 @@ class Pipeline:
         while not find_candidates(self.memory, user_slot, given, source, filtered):
             self.state.fetch_missing()
 
-    def _begin(self, request: Request) -> int:
+    def begin(self, request: Request) -> int:
         """Gives the user's slot."""
         self.configure(request)
         return int(self.state.users.slots(np.array([request.user])).item())
 
     def _offers(self, request: Request) -> Iterator[list[Pick]]:
         """The usual candidates, best first, and then whatever more the retrievers have."""
-        slot = self._begin(request)
+        slot = self.begin(request)
         for source, given in self._rounds(request):
             self.find_candidates(slot, given, source)
             if request.similarity:
@@ -127,7 +136,7 @@ class Pipeline:
                 yield source, given
 
     def _best_first(self, size: int) -> Iterator[list[Pick]]:
-        count, sources = self.pool["count"], self._sources
+        count, sources = self.pool["count"], self.sources
         while best := take_best(self.candidates, self.logits, count, size).tolist():
             yield [Pick(item, score, sources[source], seen) for item, score, source, seen, *_ in best]
             size *= _GROWTH

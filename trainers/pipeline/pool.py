@@ -38,6 +38,7 @@ class Entry(Record):
     strength: Float32  # set by the retriever at work, for `offer_strongest`
     bucket: Int32
     next_in_bin: Int16
+    sources: Int16  # a bit for each retriever that proposed it
     closed: Bool  # it is a candidate already, or must not become one
 
 
@@ -105,6 +106,7 @@ def enter(pool: Pool, item: int) -> int:
 def offer(pool: Pool, number: int) -> None:
     """Makes the entry a candidate, unless it is closed."""
     entry = pool.entries[number]
+    entry.sources |= 1 << pool.source
     if not entry.closed and pool.count < MOST_CANDIDATES:
         candidate = pool.candidates[pool.count]
         candidate.item, candidate.entry, candidate.strength = entry.item, number, entry.strength
@@ -119,6 +121,7 @@ def offer_strongest(pool: Pool, most: int) -> None:
         pool.bins[b] = NO_ENTRY
     for number in range(pool.size, NO_ENTRY, -1):
         entry = pool.entries[number]
+        entry.sources |= int(entry.strength > 0 and entry.closed) << pool.source
         if entry.strength > 0 and not entry.closed:
             bits = int(np.float32(entry.strength).view(np.int32))
             b = min(_BINS - 1, max(0, (bits >> _BIN_SHIFT) - _FIRST_BIN))

@@ -8,6 +8,7 @@ import numpy as np
 
 from reviewcore.contract.conditions import Cap, Where
 from reviewcore.state.table import Keys
+from trainers.steering.plan import NO_PLAN, Plan
 
 Similarity = Literal["like", "together"]
 
@@ -30,6 +31,9 @@ class Filters:
     where: Where = ()
     most_per: tuple[Cap, ...] = ()
     all_variants: bool = False  # otherwise a list shows one item of a family
+    placement: str | None = None
+    debug: bool = False
+    record: bool = True
 
 
 NO_FILTERS = Filters()
@@ -43,6 +47,7 @@ class Request:
     viewed: Sequence[str] = ()
     shown: Sequence[int] = ()  # the short keys of the items on earlier pages
     similarity: Similarity | None = None  # to the viewed items, in place of the ranker
+    plan: Plan = NO_PLAN  # what an admin's rules and the user's variant ask
 
 
 class Pick(NamedTuple):

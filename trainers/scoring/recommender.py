@@ -1,12 +1,14 @@
 """Every answer that the server gives from the stored state."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import compress, islice
 
+import msgspec
 import numpy as np
 
-from reviewcore.contract.answers import Explanation, Listed, Page, Prediction, Profile, Side
+from reviewcore.contract.answers import Explanation, Listed, Page, Prediction, Profile, Side, UserPage
 from reviewcore.contract.cursors import read_cursor, short_key, write_cursor
+from reviewcore.contract.steering import RANK, RECOMMEND, SIMILAR, Policy
 from reviewcore.errors import Unavailable
 from reviewcore.formats.facts import id_key
 from reviewcore.formats.records import Records
@@ -19,7 +21,7 @@ from reviewcore.store.scratch import scratch_store
 from trainers.influence.bursts import BurstEdits, StoredBurst, read_bursts
 from trainers.pipeline.component import part_in
 from trainers.pipeline.pipeline import Pipeline
-from trainers.pipeline.request import NO_FILTERS, NO_KEYS, Filters, Pick, Request, Similarity
+from trainers.pipeline.request import MAX_N, NO_FILTERS, NO_KEYS, Filters, Pick, Request, Similarity
 from trainers.pipeline.rows import pair_keys
 from trainers.pipeline.schema import SCHEMA
 from trainers.profiles.catalogue import cards_of
@@ -31,6 +33,10 @@ from trainers.retrievers.shelves import Shelves
 from trainers.scoring.explaining import explained_aspects, reasons
 from trainers.scoring.labels import Labels
 from trainers.scoring.preloading import preload
+from trainers.steering.debugging import describe
+from trainers.steering.plan import Plan
+from trainers.steering.plans import Plans
+from trainers.steering.recording import Recording
 
 # No event can have an empty id, so this user's row is always blank.
 _ANONYMOUS = ""
@@ -41,12 +47,20 @@ class Recommender:
     """For one thread. Each answer reflects every commit made before it was asked for."""
 
     def __init__(
-        self, store: Store, settings: Settings, aspect_names: Callable[[], Sequence[str]] = list
+        self,
+        store: Store,
+        settings: Settings,
+        aspect_names: Callable[[], Sequence[str]] = list,
+        recording: Recording | None = None,
     ) -> None:
-        """`aspect_names` gives the text model's, by place, for conditions on aspects."""
+        """`aspect_names` gives the text model's, by place, for conditions on aspects.
+
+        With a `recording`, each list gets a `request` id and is added to it.
+        """
         self._state = Mirror(store, SCHEMA, settings.learning.cache_rows)
         self._pipeline, self._labels = Pipeline(self._state, settings.components), Labels(self._state)
         self._pipeline.only(Shelves).aspect_names = aspect_names
+        self._plans, self._recording = Plans(self._pipeline, settings.components), recording
         self._user_tables = [t for t in self._state.tables.values() if t.spec.field and not t.spec.shared]
         self._bursts: tuple[tuple[int, int], list[StoredBurst]] = (-1, -1), []
 
@@ -57,7 +71,8 @@ class Recommender:
             empty = cls(store, Settings.model_construct())
             empty.rank(None, ["warm-up"], viewed=["warm-up"])
             empty.similar("warm-up", 1)
-            empty._pipeline.only(Shelves).warm_up()
+            for component in empty._pipeline.components:
+                component.warm_up()
             empty._state.items.invalidate(NO_KEYS)
             posting_lists(empty._state.items.cached.rows, NO_KEYS)
 
@@ -65,6 +80,9 @@ class Recommender:
         """How many events the state has accepted."""
         self._state.begin()
         return self._state.head.checkpoint.sequence
+
+    def check_policy(self, policy: Policy) -> None:
+        self._plans.check(policy)
 
     def preload(self) -> Iterator[None]:
         return preload(self._pipeline, self._labels, int(_PRELOADED_SHARE * self._state.cache_rows))
@@ -93,15 +111,39 @@ class Recommender:
         cursor: str | None = None,
     ) -> Page:
         key, _ = self._begin(user, viewed)
-        (page,) = self._pages([Request(key, n, filters, viewed, read_cursor(cursor))])
+        (page,) = self._pages([Request(key, n, filters, viewed, read_cursor(cursor))], [user], RECOMMEND)
         return page
 
     def recommend_many(self, asks: Sequence[tuple[str | None, int, Filters]]) -> list[Page]:
         """First pages for several users, at much less than the cost of each alone."""
         users = self._begin_all([user for user, _, _ in asks])
         return self._pages(
-            [Request(key, n, filters) for key, (_, n, filters) in zip(users.tolist(), asks, strict=True)]
+            [Request(key, n, filters) for key, (_, n, filters) in zip(users.tolist(), asks, strict=True)],
+            [user for user, _, _ in asks],
+            RECOMMEND,
         )
+
+    def recommend_each(
+        self, users: Sequence[str], n: int, filters: Filters, but_erased: bool = False
+    ) -> list[UserPage]:
+        """The same first page for each of many users."""
+        table, keys = self._state.users, self._begin_all(users)
+        if but_erased:
+            kept = ~table.rows["erased"][table.slots(keys)]
+            users, keys = list(compress(users, kept)), keys[kept]
+        pages = self._pages([Request(key, n, filters) for key in keys.tolist()], users, RECOMMEND)
+        return [
+            UserPage(**msgspec.structs.asdict(page), user=user)
+            for page, user in zip(pages, users, strict=True)
+        ]
+
+    def trending(self) -> list[str]:
+        """The dull list, with no rules, beside which the hit rate of others is shown."""
+        key, _ = self._begin(None)
+        picks = self._pipeline.best_items(Request(key, MAX_N, plan=Plan(trending_only=True)))
+        return [
+            label[0] for label in self._labels.of(np.array([pick.item for pick in picks], np.int64)) if label
+        ]
 
     def similar(
         self,
@@ -119,18 +161,26 @@ class Recommender:
         # The row is this answer's own copy. With its histories empty, the items are the only seeds.
         part_in(row, Latest)["interactions"] = part_in(row, LatestSignals)["latest"] = row["has_bought"] = 0
         self._add_viewed(key, items)
-        (page,) = self._pages([Request(key, n, filters, items, read_cursor(cursor), similarity=kind)])
+        (page,) = self._pages(
+            [Request(key, n, filters, items, read_cursor(cursor), similarity=kind)], [user], SIMILAR
+        )
         page.known_user = None if user is None else page.known_user
         page.known_item = any(_is_known(self._item(each)) for each in items)
         return page
 
-    def rank(self, user: str | None, items: Sequence[str], *, viewed: Sequence[str] = ()) -> Page:
-        """Orders the caller's own candidates. None is dropped: not an unknown one, nor a reviewed one."""
-        key, row = self._begin(user, viewed)
+    def rank(
+        self,
+        user: str | None,
+        items: Sequence[str],
+        *,
+        viewed: Sequence[str] = (),
+        filters: Filters = NO_FILTERS,
+    ) -> Page:
+        """Orders the caller's own candidates. Unknown and reviewed ones stay, and blocked ones do not."""
+        key, _ = self._begin(user, viewed)
         names = {id_key(item): item for item in items}
-        picks = self._pipeline.rank(Request(key, len(names)), np.array(list(names))) if names else []
-        listed = self._listed([key] * len(picks), picks, names)
-        return Page(listed, None, self._state.head.model_version, _is_active(row))
+        (page,) = self._pages([Request(key, len(names), filters)], [user], RANK, names)
+        return page
 
     def explain(
         self,
@@ -207,17 +257,45 @@ class Recommender:
         row: Records = self._state.items.rows[slots.item()]
         return row
 
-    def _pages(self, requests: list[Request]) -> list[Page]:
-        state, picked = self._state, [self._pipeline.best_items(request) for request in requests]
-        users = [request.user for request, picks in zip(requests, picked, strict=True) for _ in picks]
-        listed = iter(self._listed(users, [pick for picks in picked for pick in picks], {}))
-        rows, slots = state.users.rows, state.users.slots(np.array([each.user for each in requests]))
-        counts = rows["interactions"][slots] + rows["signals"][slots]
-        version, pages = state.head.model_version, []
-        for request, picks, count in zip(requests, picked, counts.tolist(), strict=True):
+    def _pages(
+        self,
+        requests: list[Request],
+        users: Sequence[str | None],
+        call: str,
+        given: dict[int, str] | None = None,
+    ) -> list[Page]:
+        """`given` has the ids of the caller's own candidates, by their keys."""
+        pipeline, table = self._pipeline, self._state.users
+        keys = np.array([request.user for request in requests], np.int64)
+        slots = table.slots(keys)
+        counts = (table.rows["interactions"][slots] + table.rows["signals"][slots]).tolist()
+        erased, given_units = (table.rows[field][slots].tolist() for field in ("erased", "unit"))
+        units = [unit or request.user for unit, request in zip(given_units, requests, strict=True)]
+        picked = []
+        for request, user, unit in zip(requests, users, units, strict=True):
+            self._plans.steer(request, call, unit if user else None)
+            picked.append(
+                pipeline.best_items(request)
+                if given is None
+                else pipeline.rank(request, np.array(list(given), np.int64))
+            )
+        owners = [request.user for request, picks in zip(requests, picked, strict=True) for _ in picks]
+        listed = iter(self._listed(owners, [pick for picks in picked for pick in picks], given or {}))
+        version, pages = self._state.head.model_version, []
+        for request, picks, count in zip(requests, picked, counts, strict=True):
             shown = [*request.shown, *[short_key(pick.item) for pick in picks]]
-            cursor = write_cursor(shown) if len(picks) == request.n else None
-            pages.append(Page(list(islice(listed, len(picks))), cursor, version, known_user=count > 0))
+            cursor = write_cursor(shown) if len(picks) == request.n and given is None else None
+            items = list(islice(listed, len(picks)))
+            pages.append(Page(items, cursor, version, known_user=count > 0, variant=request.plan.variant))
+            if request.filters.debug:
+                for each, debug in zip(items, describe(pipeline, request, picks), strict=True):
+                    each.debug = debug
+        # Last, since a store that is slow to answer makes all of the above run again.
+        if self._recording is not None:
+            for page, request, user, unit, is_erased in zip(
+                pages, requests, users, units, erased, strict=True
+            ):
+                self._recording.add(page, request, call, *((None, None) if is_erased else (user, unit)))
         return pages
 
     def _listed(self, users: list[int], picks: list[Pick], names: dict[int, str]) -> list[Listed]:
