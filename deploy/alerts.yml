@@ -168,6 +168,14 @@ groups:
           summary: Complaints about an item are rising, and /v1/issues says which
           runbook: docs/delivery.md#alerts
 
+      - alert: ReviewstreamSuspiciousBurst
+        expr: max by (job) (reviewstream_open_bursts) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A suspicious burst of reviews awaits a verdict
+          runbook: docs/delivery.md#alerts
+
       - alert: ReviewstreamInsightsDown
         expr: min by (job) (reviewstream_insights_up) == 0
         for: 5m
