@@ -54,6 +54,10 @@ def visitor_page_cell(page: int) -> Cell:
     return b"visitors", b"%d" % page
 
 
+def example_cell(number: int) -> Cell:
+    return b"examples", b"%d" % number
+
+
 def burst_cell(number: int) -> Cell:
     return BURSTS_KEY, b"%d" % number
 

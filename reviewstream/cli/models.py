@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reviewcore.settings import Settings
     from reviewcore.store import Store
 
-_TOWERS = ("adlrp", "ranm")
+_TOWERS = ("adlrp", "ranm", "ranker")
 _ANSWER_SECONDS = 60.0
 _where = with_settings("data_dir", "kafka", "redis", "name")
 
@@ -25,7 +25,7 @@ _where = with_settings("data_dir", "kafka", "redis", "name")
 @click.option("--no-wait", is_flag=True, help="Only ask for it.")
 @_where
 def train(no_wait: bool, settings: "Settings") -> None:
-    """Ask the running service to retrain its text model and towers now."""
+    """Ask the running service to retrain its text model, tree ranker and towers now."""
     from reviewcore.backends import open_store
     from reviewcore.monitoring.training import REQUEST_NOTE, TrainerReport
 
@@ -82,7 +82,7 @@ def promote(tower: str, version: int, settings: "Settings") -> None:
 
 
 @models.command()
-@click.argument("tower", metavar="{text|adlrp|ranm}", type=click.Choice(("text", *_TOWERS)))
+@click.argument("tower", metavar="{text|adlrp|ranm|ranker}", type=click.Choice(("text", *_TOWERS)))
 @_where
 def rollback(tower: str, settings: "Settings") -> None:
     """Take a model's active version out of service, and bring back the one that it replaced.
@@ -147,7 +147,7 @@ def _list(settings: "Settings") -> None:
     from reviewcore.state.head import Head
 
     with closing(open_store(settings)) as store:
-        seated = {(tower.kind, tower.version): tower for tower in Head.read(store).towers}
+        in_state = {(tower.kind, tower.version): tower for tower in Head.read(store).towers}
     registry = Registry(settings.data_dir)
     click.echo(f"{'model':<6} {'version':>7}  {'trained (UTC)':<16}  {'to event':>9}  state")
     for kind in ("text", *_TOWERS):
@@ -159,7 +159,7 @@ def _list(settings: "Settings") -> None:
                 click.echo(f"{kind:<6} {version:>7}  damaged")
                 continue
             notes = ["active"] if (kind, version) == ("text", versions[-1]) else []
-            if tower := seated.get((kind, version)):
+            if tower := in_state.get((kind, version)):
                 notes.append(f"{tower.state}, gain {tower.gain:+.4f} over {tower.scored:,} reviews")
             if metrics := manifest.details.get("metrics"):
                 notes.append(

@@ -18,6 +18,7 @@ from reviewcore.formats.facts import Kind, Records
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
+from streams.replay.trees import TreeCycle
 from trainers.filters.unseen import Unseen
 from trainers.jobs.text import Progress, TextTrainer
 from trainers.online.learner import Learner
@@ -62,6 +63,7 @@ class Backtest:
         self._text_due_at = math.inf if self._pinned else self._text_trainer.due_at
         self._unarchived: list[Outgoing] = []
         self._latest_items: dict[int, int] = {}  # of each user's signals
+        self._trees = TreeCycle(learner, Registry(folder), threads) if top and not self._pinned else None
         self.towers = None
         if towers and not self._pinned:
             from streams.replay.towers import TowerCycle
@@ -101,6 +103,8 @@ class Backtest:
             lists[n] = Lists(served, baseline, latest == item)
 
         steps = self.learner.learn(events, facts, ask if self._top else None)
+        if self._trees:
+            self._trees.step()
         self._settle()
         return Outcome(events, facts, steps, lists)
 
@@ -140,6 +144,6 @@ def backtest(settings: Settings, top: int = 0, towers: bool = False) -> Iterator
     with (
         scratch_learner(settings) as learner,
         TemporaryDirectory(prefix="reviewstream-") as folder,
-        ThreadPoolExecutor(2) as threads,
+        ThreadPoolExecutor(3) as threads,
     ):
         yield Backtest(settings, learner, Path(folder), top, towers, threads)

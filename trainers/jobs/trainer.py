@@ -1,4 +1,4 @@
-"""The trainer role: refreshes the text model, and takes the towers through their life cycle."""
+"""The trainer role: refreshes the text model, fits the tree ranker, and trains the towers."""
 
 import threading
 import time
@@ -18,11 +18,13 @@ from reviewcore.settings import Settings
 from reviewcore.state.head import Head
 from reviewcore.store import Store
 from trainers.jobs.corpus import has_text
+from trainers.jobs.ranker_job import RankerJob
 from trainers.jobs.reading import Reading
 from trainers.jobs.schedule import Schedule
 from trainers.jobs.text import TextTrainer
 from trainers.jobs.torch_process import JobFailed, TorchProcess, has_torch
 from trainers.jobs.versions import in_use, newest_helps
+from trainers.ratings.tower_slots import RANKER
 from trainers.towers.heads import KINDS
 
 LOOK_SECONDS = 0.5
@@ -52,7 +54,8 @@ class Trainer:
         self._with_towers = settings.learning.towers and has_torch()
         self._text = TextTrainer.resume(self._archive, self._registry, settings.text, self._with_towers)
         self._reading = Reading(self._text, self._registry, log, store, self._publish_text)
-        self._reports = {TEXT: ModelReport()} | {
+        self._ranker = RankerJob(store, self._registry)
+        self._reports = {TEXT: ModelReport(), RANKER: ModelReport()} | {
             kind: ModelReport(is_off=not self._with_towers) for kind in KINDS
         }
         for kind in self._reports:
@@ -76,7 +79,9 @@ class Trainer:
         if self._with_towers:
             self._train(head, sequence, asked)
             self._encode(head)
-        self._reading.step(head, sequence, notes, is_calm=time.time() - self._flood_at >= CALM_SECONDS)
+        is_calm = time.time() - self._flood_at >= CALM_SECONDS
+        self._fit_ranker(head, asked, is_calm)
+        self._reading.step(head, sequence, notes, is_calm=is_calm)
         self._report(notes.get(REPORT_NOTE))
         if asked:
             self._store.set_note(REQUEST_NOTE, b"")
@@ -88,6 +93,21 @@ class Trainer:
         self._training.end()
         self._encoding.end()
         self._reading.close()
+        self._ranker.close()
+
+    def _fit_ranker(self, head: Head, asked: bool, is_calm: bool) -> None:
+        messages = self._ranker.start_if_due(head, asked) if is_calm or asked else []
+        try:
+            fitted = self._ranker.finished()
+        except Exception as error:  # whatever LightGBM raises, the linear ranker goes on serving
+            self._ended(RANKER, error)
+        else:
+            if fitted:
+                messages += fitted
+                self._ended(RANKER, None)
+                in_state = [each.version for each in head.towers if each.kind == RANKER]
+                self._registry.prune(RANKER, self._settings.kept_versions, in_state)
+        self._unsent += [message.encode() for message in messages]
 
     def _refresh_text(self, sequence: int, asked: bool) -> None:
         now, is_behind = time.time(), sequence > self._text.progress.through
@@ -198,6 +218,6 @@ class Trainer:
 
     def _report(self, stored: bytes | None) -> None:
         for kind, report in self._reports.items():
-            report.running = kind in self._queue
+            report.running = self._ranker.running if kind == RANKER else kind in self._queue
         if (note := msgspec.msgpack.encode(TrainerReport(self._reports))) != stored:
             self._store.set_note(REPORT_NOTE, note)

@@ -6,6 +6,7 @@ from reviewcore.errors import BadInput
 from reviewcore.formats.analysed import Analysed, TowerOffer, TowerOrder
 from reviewcore.registry import Registry
 from reviewcore.state.head import Head, TowerStatus
+from trainers.towers.heads import KINDS
 
 # Marks the tensors of the light head, which are stored beside the network's.
 HEAD_PREFIX = "served."
@@ -13,12 +14,13 @@ LEAST_GAIN = 0.004  # in squared stars, which is about 0.2% of a usual RMSE
 
 
 def in_use(head: Head) -> list[TowerStatus]:
-    return [tower for tower in head.towers if tower.state in ("shadow", "active")]
+    """Of the towers, without the tree ranker."""
+    return [tower for tower in head.towers if tower.kind in KINDS and tower.state in ("shadow", "active")]
 
 
 def newest_helps(head: Head) -> bool:
     """Whether a tower of the last training is active, with a gain that is worth another training."""
-    newest = (tower for tower in head.towers if tower.version == head.offered.get(tower.kind))
+    newest = (tower for tower in in_use(head) if tower.version == head.offered.get(tower.kind))
     return any(tower.state == "active" and tower.gain >= LEAST_GAIN for tower in newest)
 
 

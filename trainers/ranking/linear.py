@@ -25,7 +25,8 @@ Widths = tuple[int, int, int]  # the columns in use: for anyone, with seeds, and
 
 _LEAST_LIKING = 75  # in PERCENT, for an interaction to be a training example
 # The first so many are all used. Of later ones a falling share is, chosen by the pair's key.
-_FULLY_USED, _LEAST_SHARE = 4000.0, 0.02
+# It rests at a middle share until the tree ranker has had examples enough.
+_FULLY_USED, _MIDDLE_SHARE, _USED_AT_MIDDLE, _LEAST_SHARE = 2000.0, 0.2, 40_000.0, 0.02
 _SAMPLE_SHIFT, _SAMPLE_MASK = 20, 0xFFFF
 _PRIOR_VARIANCE, _PROCESS_NOISE = 0.05, 2e-5
 _LEAST_LOGIT = -80.0  # below the best; a 32-bit float ends there
@@ -33,6 +34,7 @@ _LEAST_LOGIT = -80.0  # below the best; a 32-bit float ends there
 
 class RankerCounts(Record):
     examples: Int64  # used or not
+    logged: Int64  # for the tree ranker
 
 
 class Example(Record):
@@ -57,7 +59,7 @@ def _is_example(model: ModelRow, update: Update) -> bool:
 
 
 @inner
-def _in_use(work: Work, widths: Widths) -> int:
+def columns_in_use(work: Work, widths: Widths) -> int:
     impersonal, personal, behavioural = widths
     return behavioural if seeds_of(work).has_signals else personal if seeds_of(work).count else impersonal
 
@@ -66,7 +68,7 @@ def _in_use(work: Work, widths: Widths) -> int:
 def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Floats, is_first: bool) -> None:
     work = works[0]
     pool, normaliser = work.pool, _normaliser(work)
-    for feature in range(_in_use(work, widths)):
+    for feature in range(columns_in_use(work, widths)):
         weight = np.float32(weights[feature])
         for n in range(pool.count):
             pool.logits[n] += weight * columns[feature, n]
@@ -109,7 +111,7 @@ def _train(
         return
     gradient: Any = np.zeros(len(weights))
     scratch: Any = np.empty(len(weights))
-    for feature in range(_in_use(work, widths)):
+    for feature in range(columns_in_use(work, widths)):
         expected = np.float32(0)
         for n in range(pool.count):
             expected += shares[n] * columns[feature, n]
@@ -147,7 +149,7 @@ class LinearRanker(Ranker):
             impersonal += 0 if feature.personal or feature.behavioural else len(names)
             personal += 0 if feature.behavioural else len(names)
         size = len(initial)
-        self._widths = impersonal, personal, size
+        self.widths = impersonal, personal, size
         self.weights = self.state.weights[self.name] = NamedWeights(
             self.name, initial, np.full(size, _PRIOR_VARIANCE), np.zeros(size), np.zeros((size, size))
         )
@@ -159,15 +161,15 @@ class LinearRanker(Ranker):
         )
 
     def score(self, is_first: bool) -> None:
-        _score(self.pipeline.works, self.columns, self._widths, self.weights.values, is_first)
+        _score(self.pipeline.works, self.columns, self.widths, self.weights.values, is_first)
 
     @staticmethod
     @inner
     def pauses(shop: Shop, update: Update) -> bool:
-        share = max(_LEAST_SHARE, _FULLY_USED / (_counts(shop.model).examples + 1))
-        is_sampled = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK < share * (
-            _SAMPLE_MASK + 1
-        )
+        examples = _counts(shop.model).examples + 1
+        share = max(_FULLY_USED / examples, min(_MIDDLE_SHARE, _USED_AT_MIDDLE / examples), _LEAST_SHARE)
+        draw = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK
+        is_sampled = draw < share * (_SAMPLE_MASK + 1)
         example = _example(update.step)
         example.is_used = is_sampled and _is_example(shop.model, update) and is_known(update.item)
         return example.is_used
@@ -177,7 +179,7 @@ class LinearRanker(Ranker):
         if part_in(step, Example)["is_used"]:
             self.pipeline.configure(Request(fact["user"], 0))
             self.pipeline.find_candidates(step["user"], NO_KEYS)
-            self.score(is_first=True)
+            LinearRanker.score(self, is_first=True)
             self._train(fact["item"])
 
     @staticmethod
@@ -190,7 +192,7 @@ class LinearRanker(Ranker):
         _train(
             self.pipeline.works,
             self.columns,
-            self._widths,
+            self.widths,
             weights.values,
             weights.covariance,
             chosen,

@@ -1,13 +1,13 @@
 """Weighs each tower, and lets it serve only while the blend gains from it."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from reviewcore.formats.records import Float64, Record, Vector
 from reviewcore.monitoring.accuracy import MODELS
-from reviewcore.system.compiled import inner
+from reviewcore.system.compiled import compiled, inner
 from trainers.pipeline.component import Batch, Component, getter, part_in
 from trainers.pipeline.rows import SERVED, STARS, ModelRow, Step
 from trainers.pipeline.shop import Shop, Update
@@ -104,6 +104,13 @@ def _decide(tower: TowerSlot, rival: TowerSlot) -> None:
             rival.state = TowerState.REPLACED
     elif tower.scored >= MOST_SHADOW_REVIEWS:
         tower.state = TowerState.DECLINED
+
+
+@compiled
+def record_gain(slots: Any, slot: int, gain: float) -> None:
+    """For a model that is judged outside the compiled loop."""
+    _record(slots[slot], gain)
+    _decide(slots[slot], slots[rival_of(slot)])
 
 
 @inner

@@ -20,7 +20,10 @@ from trainers.pipeline.component import part_in
 from trainers.towers.heads import KINDS
 
 SLOTS_PER_KIND = 2
-SLOTS = SLOTS_PER_KIND * len(KINDS)
+RANKER = "ranker"  # the tree ranker is kept and judged as a tower is
+_KINDS = (*KINDS, RANKER)
+SLOTS = SLOTS_PER_KIND * len(KINDS)  # those of the towers, which come first
+RANKER_SLOTS = range(SLOTS, SLOTS + SLOTS_PER_KIND)
 PRIOR_PRECISION = 10.0
 
 
@@ -49,7 +52,7 @@ class TowerSlot(Record):
 
 
 class TowerGate(Record):
-    slots: Annotated[Vector[TowerSlot], SLOTS]
+    slots: Annotated[Vector[TowerSlot], RANKER_SLOTS.stop]
 
 
 def slots_in(state: State) -> Records:
@@ -59,7 +62,7 @@ def slots_in(state: State) -> Records:
 
 
 def kind_of(slot: int) -> str:
-    return KINDS[slot // SLOTS_PER_KIND]
+    return _KINDS[slot // SLOTS_PER_KIND]
 
 
 @inner
@@ -74,7 +77,7 @@ def version_mark(version: int) -> bytes:
 
 
 def slots_that_are(state: State, wanted: Collection[int]) -> list[int]:
-    return [slot for slot, found in enumerate(slots_in(state)["state"].tolist()) if found in wanted]
+    return [slot for slot, found in enumerate(slots_in(state)["state"][:SLOTS].tolist()) if found in wanted]
 
 
 def statuses(state: State) -> list[head.TowerStatus]:
@@ -89,7 +92,7 @@ def statuses(state: State) -> list[head.TowerStatus]:
 
 def obey(state: State, command: Command) -> None:
     slots = slots_in(state)
-    own = [slot for slot in range(SLOTS) if kind_of(slot) == command.kind]
+    own = [slot for slot in range(RANKER_SLOTS.stop) if kind_of(slot) == command.kind]
     champion, challenger = (
         next((slot for slot in own if slots["state"][slot] == wanted), None)
         for wanted in (TowerState.ACTIVE, TowerState.SHADOW)
