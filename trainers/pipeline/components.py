@@ -26,7 +26,7 @@ from trainers.ranking.features.context import ContextFeatures
 from trainers.ranking.features.links import LinkFeatures
 from trainers.ranking.features.popularity import PopularityFeatures
 from trainers.ranking.features.words import WordFeatures
-from trainers.ranking.linear import LinearRanker
+from trainers.ranking.trees import TreeRanker
 from trainers.ratings.blend import Blend
 from trainers.ratings.factorization import Factorization
 from trainers.ratings.gate import Towers
@@ -80,7 +80,7 @@ COMPONENTS: list[type[Component]] = [
     WordFeatures,
     ContextFeatures,
     BehaviourFeatures,
-    LinearRanker,
+    TreeRanker,
     DemoteDisliked,
     # Stars
     Factorization,
