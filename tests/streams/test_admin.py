@@ -70,9 +70,10 @@ class Shop(ExitStack):
         learner.claim()
         return learner
 
-    def learn(self, events=(), write=True):
+    def learn(self, events=(), write=True, skipped=0):
         send_events(self.log, events)
         learner, source = self.learner(), source_of(self.log.identity("reviews"), 0)
+        learner.head.checkpoint.sequence += skipped
         start = learner.head.checkpoint.sources.get(source, (0, 0))
         learner.apply(forward(source, start, self.log.read("reviews", 0, start[0], 1000), self.text))
         learner.commit("analysed", learner.head.checkpoint.offset + 1)
@@ -115,7 +116,7 @@ def test_a_rebuild_after_an_erasure_equals_a_run_without_the_user(shop, events, 
     shop.learn([*events[:300], *theirs, *events[300:]]).learn([erasure]).learn(theirs)
     rebuild(shop.settings)
     with Shop(tmp_path / "without") as without:
-        without.learn([*events, erasure])
+        without.learn(events[:300]).learn([*events[300:], erasure], skipped=len(theirs))  # the same sequences
         assert {**shop.state(), HEAD: None} == {**without.state(), HEAD: None}
         assert shop.profiles(events + theirs) == without.profiles(events + theirs)
     assert files_holding(shop.archive.folder, MARKER) == []

@@ -39,6 +39,7 @@ MOST_SUSPECTS = 16
 # An item may draw this many times its own usual pace, and so many reviews a day whatever its past.
 _TOLERANCE, _FREE_A_DAY = 4.0, 3.0
 _TIME_HALF_LIFE, _COUNT_HALF_LIFE = 90 * DAY, 3000.0  # of the memory of an item's pace
+_LEAST_AGE = 7 * DAY  # a younger item's pace is spread over this, or its first reviews would set it
 # An account is unproven up to the first number of visits, and as good as a verified one from the second.
 _UNPROVEN_VISITS, _PROVEN_VISITS = 6.0, 14.0
 _CONTRARY_GAP = 0.6  # between a review's liking and its item's usual one, from which it counts double
@@ -104,6 +105,12 @@ def _follow_runs(traffic: Traffic, item: int) -> None:
 
 
 @inner
+def _remembered(length: float, half_life: float) -> float:
+    """What a decayed sum comes to after this length of one a unit."""
+    return half_life / math.log(2) * (1 - math.pow(0.5, length / half_life))
+
+
+@inner
 def _advance(pace: Pace, traffic: Traffic, time: float) -> float:
     """Gives how many reviews the item could honestly have drawn since its last."""
     traffic.reviews += 1
@@ -112,9 +119,8 @@ def _advance(pace: Pace, traffic: Traffic, time: float) -> float:
         pace.time = pace.first_time = pace.latest_time = time
         pace.count, pace.liking = traffic.reviews, _PRIOR_LIKING
     seconds, reviews = abs(time - pace.time), traffic.reviews - pace.count
-    rate = pace.by_time * math.log(2) / _TIME_HALF_LIFE
-    remembered = _COUNT_HALF_LIFE / math.log(2) * (1 - 0.5 ** (traffic.reviews / _COUNT_HALF_LIFE))
-    share = max(pace.by_count / remembered, 1 / traffic.items)
+    rate = pace.by_time / _remembered(max(pace.latest_time - pace.first_time, _LEAST_AGE), _TIME_HALF_LIFE)
+    share = max(pace.by_count / _remembered(traffic.reviews, _COUNT_HALF_LIFE), 1 / traffic.items)
     pace.by_time *= 0.5 ** (max(0.0, time - pace.latest_time) / _TIME_HALF_LIFE)
     pace.by_count *= 0.5 ** (reviews / _COUNT_HALF_LIFE)
     pace.time, pace.latest_time, pace.count = time, max(time, pace.latest_time), traffic.reviews

@@ -47,11 +47,7 @@ def fit(examples: Examples) -> Forest:
         rows, labels, group=[SHORTLIST] * len(examples.chosen), init_score=rows[:, LEAD].copy()
     )
     trees = lightgbm.train(_PARAMETERS, data, _TREES).dump_model()["tree_info"]
-    forest = Forest(
-        np.zeros((len(trees), SPLITS), np.int32),
-        np.zeros((len(trees), SPLITS), np.float32),
-        np.zeros((len(trees), SPLITS + 1), np.float32),
-    )
+    forest = Forest.blank(len(trees))
     for number, tree in enumerate(trees):
         _flatten(tree["tree_structure"], forest, number, 0)
     return forest

@@ -11,6 +11,7 @@ from reviewcore.settings import Settings
 from reviewcore.store.scratch import scratch_store
 from trainers.online.learner import Learner
 from trainers.online.monitor import new_detector
+from trainers.ranking.trees import TreeRanker
 
 
 @contextmanager
@@ -31,4 +32,5 @@ def warm_up() -> None:
     with scratch_learner(Settings.model_construct()) as learner:
         learner.learn([Review("", "")] * len(pairs), facts)
         learner.commit("", 0)
+        learner.pipeline.only(TreeRanker).warm_up()
     new_detector()

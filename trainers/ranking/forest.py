@@ -21,6 +21,11 @@ class Forest(NamedTuple):
     thresholds: Table  # a row goes right if its value is above
     leaves: Table
 
+    @classmethod
+    def blank(cls, trees: int) -> Self:
+        splits, leaves = (trees, SPLITS), (trees, SPLITS + 1)
+        return cls(np.zeros(splits, np.int32), np.zeros(splits, np.float32), np.zeros(leaves, np.float32))
+
     def tensors(self, names: Sequence[str]) -> Tensors:
         """With its columns' names, so that it still finds them when a feature has been added."""
         return {**self._asdict(), "names": np.frombuffer("\n".join(names).encode(), np.uint8)}

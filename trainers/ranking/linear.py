@@ -26,7 +26,7 @@ Widths = tuple[int, int, int]  # the columns in use: for anyone, with seeds, and
 _LEAST_LIKING = 75  # in PERCENT, for an interaction to be a training example
 # The first so many are all used. Of later ones a falling share is, chosen by the pair's key.
 # It rests at a middle share until the tree ranker has had examples enough.
-_FULLY_USED, _MIDDLE_SHARE, _USED_AT_MIDDLE, _LEAST_SHARE = 2000.0, 0.2, 40_000.0, 0.02
+_FULLY_USED, _MIDDLE_SHARE, _USED_AT_MIDDLE, _LEAST_SHARE = 4000.0, 0.2, 40_000.0, 0.02
 _SAMPLE_SHIFT, _SAMPLE_MASK = 20, 0xFFFF
 _PRIOR_VARIANCE, _PROCESS_NOISE = 0.05, 2e-5
 _LEAST_LOGIT = -80.0  # below the best; a 32-bit float ends there

@@ -53,11 +53,8 @@ def _shortlist(works: Vector[Work], columns: Columns, widths: Widths) -> tuple[K
         n, row = best[place], rows[place]
         row[LEAD], row[_PLACE] = pool.logits[n] - pool.logits[best[0]], place
         row[_SHARE] = math.log(pool.candidates[n].score + 1e-30)
-        row[_SEEDS], row[_ITEMS], row[_ABSENCE] = (
-            seeds.count,
-            seeds.met,
-            math.log1p(seeds.absence) * (seeds.met > 0),
-        )
+        row[_SEEDS], row[_ITEMS] = seeds.count, seeds.met
+        row[_ABSENCE] = math.log1p(seeds.absence) * (seeds.met > 0)
         for column in range(used):
             row[_FIRST_FEATURE + column] = columns[column, n]
     return best[:length], rows, _FIRST_FEATURE + used
@@ -107,17 +104,11 @@ class TreeRanker(LinearRanker):
         super().score(is_first)
         for slot in RANKER_SLOTS:
             if self._states.item(slot) == TowerState.ACTIVE and (trees := self._served(slot)):
-                shortlist, rows, _ = _shortlist(self.pipeline.works, self.columns, self.widths)
-                _rescore(self.pipeline.works, shortlist, forest.predict(trees, rows))
+                self._apply(trees)
 
     def warm_up(self) -> None:
-        shortlist, rows, _ = _shortlist(self.pipeline.works, self.columns, self.widths)
-        nothing = np.zeros((0, 0), np.float32)
-        _rescore(
-            self.pipeline.works,
-            shortlist,
-            forest.predict(Forest(nothing.astype(np.int32), nothing, nothing), rows),
-        )
+        self._apply(Forest.blank(0))
+        record_gain(np.zeros_like(self._slots), RANKER_SLOTS[0], 0.0)
 
     def at_pause(self, batch: Batch, n: int) -> None:
         """An example says something of the trees only if the chosen item is on the shortlist."""
@@ -131,6 +122,10 @@ class TreeRanker(LinearRanker):
             part_in(self.state.model, RankerCounts)["logged"] += 1
             if not self.state.head.upgrade:  # or they would be judged on what they were fitted to
                 self._judge(rows, items.index(chosen))
+
+    def _apply(self, trees: Forest) -> None:
+        shortlist, rows, _ = _shortlist(self.pipeline.works, self.columns, self.widths)
+        _rescore(self.pipeline.works, shortlist, forest.predict(trees, rows))
 
     def _judge(self, rows: Table, chosen: int) -> None:
         """The champion is compared with the linear ranker, and the challenger with whichever serves."""

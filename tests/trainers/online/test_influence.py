@@ -53,6 +53,12 @@ def expected(shop, item):
     return np.mean([answer.expected for answer in shop.ask.predict([(user, item) for user in USERS])])
 
 
+def item_row(shop, item):
+    state = shop.learner.state
+    (slots,) = state.load(Rows(state.items, np.array([id_key(item)])))
+    return state.items.rows[slots.item()]
+
+
 def listed_share(shop, item):
     return np.mean([item in shop.top(user) for user in USERS])
 
@@ -112,6 +118,11 @@ def test_a_launch_with_buyers_is_no_burst(shop):
     assert (shop.ask.bursts(), shop.top(None, 1)) == ([], ["launch"])
 
 
+def test_a_young_item_at_a_steady_pace_is_no_burst(shop):
+    shop.send(fakes("young", 5.0, 300, seconds=DAY / 8))
+    assert shop.ask.bursts() == []
+
+
 def test_a_product_that_turns_bad_is_believed_where_everyone_has_one_review(tmp_path):
     shop, reviews = Shop(tmp_path), honest(4500, users=0)
     for review in reviews[3000:]:
@@ -148,7 +159,11 @@ def test_an_accepted_burst_counts_in_full(shop, tmp_path):
     shop.send([Review("one more", "i0", 1.0, time=NOW + 100)])
     assert not any(shop.ask.muted("i0", [*users, id_key("one more")]))
     assert shop.ask.bursts()[0].state == "accepted"
-    assert expected(shop, "i0") == pytest.approx(expected(proven, "i0"), abs=0.25)
+    # The item learns all that verified reviews would teach it. The shared weights cannot learn afterwards.
+    accepted, verified = (item_row(each, "i0") for each in (shop, proven))
+    assert accepted["Factors"]["bias"] == pytest.approx(verified["Factors"]["bias"], abs=0.01)
+    assert accepted["Ratings"]["histogram"].tolist() == verified["Ratings"]["histogram"].tolist()
+    assert expected(shop, "i0") < 3
 
 
 @pytest.mark.parametrize(("batch", "cache_rows"), [(1, 200_000), (9, 1)])
