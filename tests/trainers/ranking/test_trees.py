@@ -95,9 +95,7 @@ def test_trees_that_rank_better_are_promoted(shop, stream, tmp_path, monkeypatch
     assert [listed.score for listed in page] == sorted((listed.score for listed in page), reverse=True)
 
 
-def test_the_trainer_fits_when_there_are_examples_and_offers_again_what_the_state_lacks(
-    shop, stream, tmp_path
-):
+def test_the_trainer_fits_when_due_and_offers_again_what_the_state_lacks(shop, stream, tmp_path):
     with closing(RankerJob(shop.store, Registry(tmp_path))) as job:
         shop.send([Review("a", "b", 5.0, time=START - 1e8)])
         assert (job.start_if_due(shop.head, asked=True), job.running) == ([], False)
