@@ -17,6 +17,7 @@ from reviewcore.contract.events import (
     Review,
     Seen,
     View,
+    wording,
 )
 from reviewcore.formats.facts import FACT, Kind, Records, id_key
 
@@ -61,5 +62,5 @@ def _document(event: Event) -> str:
     if isinstance(event, Review):
         return event.words
     if isinstance(event, Item):
-        return "\n".join([event.title or "", *(event.categories or ())])
+        return wording(event.title, event.categories, event.attributes)
     return ""

@@ -121,7 +121,11 @@ class Service:
         return [self._last_pending] * len(askers)
 
     def _read_profile(self, side: Side, name: str) -> Profile | None:
-        return self._profiles.read(side, name, self.text.get().aspect_names)
+        own = self._profiles.read(side, name, self.text.get().aspect_names)
+        pooled = self.recommender.family_profile(name) if side == "item" else None
+        if own and pooled:
+            pooled.views, pooled.carts, pooled.purchases = own.views, own.carts, own.purchases
+        return pooled or own
 
 
 def _warm_up_text(model: TextModel) -> None:

@@ -139,7 +139,7 @@ def facts_in(rows: pl.DataFrame) -> Records:
 def _field(events: Sequence[Event], name: str, dtype: pl.DataType) -> pl.Series:
     values: list[Any] = [getattr(event, name, None) for event in events]
     if name == "attributes":
-        values = [value and msgspec.json.encode(value).decode() for value in values]
+        values = [msgspec.json.encode(value).decode() if value else None for value in values]
     return pl.Series(name, values, dtype)
 
 

@@ -20,6 +20,7 @@ MAX_ATTRIBUTES = 128  # of one event
 MAX_ATTRIBUTE_NAME_CHARS = 128
 MAX_ATTRIBUTE_VALUES = 128  # in one list
 MAX_ATTRIBUTES_CHARS = 50_000  # of one event's text values together
+_LONGEST_WORDING = 60  # characters of an attribute that describes its item
 _LARGEST_EXACT_INTEGER = 2**53
 MAX_SECONDS_AHEAD = 86_400
 # As seconds this is the year 5138, and as milliseconds 1973, so no real time is ambiguous. Microseconds
@@ -63,6 +64,16 @@ class Item(_Event, tag="item"):
     time: float | None = None
     parent: str | None = None  # items with the same one are variants of one product; "" removes it
     attributes: dict[str, Attribute | None] | None = None  # they merge by name, and None removes one
+
+
+def wording(
+    title: str | None, categories: list[str] | None, attributes: Mapping[str, Attribute | None] | None
+) -> str:
+    """An entry as the one document that is analysed. Links and long texts would drown its title."""
+    values = (attributes or {}).values()
+    texts = (text for value in values for text in (value if isinstance(value, list) else [value]))
+    short = [t for t in texts if isinstance(t, str) and len(t) <= _LONGEST_WORDING and "://" not in t]
+    return "\n".join([title or "", *(categories or ()), *short])
 
 
 class Seen(_Event, tag="seen"):

@@ -63,6 +63,14 @@ def attribute_getter(name: str) -> Callable[[Any], Any]:
     return cast(Callable[[Any], Any], intrinsic(typed))
 
 
+def _count_bits(_typing: Any, word: Any) -> Any:
+    return word(word), lambda _target, builder, _signature, arguments: builder.ctpop(*arguments)
+
+
+# The set bits of an integer, by the processor's own instruction. It is for compiled code.
+count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
+
+
 def is_cached(kernel: Any) -> bool:
     """Whether a `compiled` function is on disk. True where its folder is read-only, as nothing tells."""
     folder = Path(kernel.stats.cache_path)

@@ -6,6 +6,7 @@ import numpy as np
 
 from trainers.pipeline.component import Filter
 from trainers.pipeline.request import Pick, Request
+from trainers.ratings.pooling import pooled_ratings
 
 
 class MinStars(Filter):
@@ -15,5 +16,5 @@ class MinStars(Filter):
         if request.filters.min_stars is None or not picks:
             return picks
         users, items = np.full(len(picks), request.user), np.array([pick.item for pick in picks])
-        expected = self.pipeline.rating_model.predict_pairs(users, items)["expected"]
+        expected = pooled_ratings(self.pipeline.rating_model, users, items)["expected"]
         return list(compress(picks, expected >= request.filters.min_stars))

@@ -4,6 +4,7 @@ from reviewcore.formats.records import Bool, Record
 from reviewcore.state.table import Keys
 from reviewcore.system.compiled import inner
 from trainers.filters.indexed import IndexedFilter
+from trainers.filters.variants import may_be_replaced
 from trainers.index.bitmaps import Flags
 from trainers.pipeline.component import getter, part_in
 from trainers.pipeline.pool import Candidate
@@ -35,4 +36,5 @@ class InStock(IndexedFilter):
     @inner
     def admits(shop: Shop, user: UserRow, candidate: Candidate) -> bool:
         item = shop.items.rows[candidate.slot]
-        return is_known(item) and (_asked(shop.work).include_unavailable or not listing_of(item).unavailable)
+        is_wanted = _asked(shop.work).include_unavailable or not listing_of(item).unavailable
+        return is_known(item) and (is_wanted or may_be_replaced(shop, item))

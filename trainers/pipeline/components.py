@@ -7,14 +7,18 @@ from trainers.filters.min_stars import MinStars
 from trainers.filters.owned import OnlyOwned
 from trainers.filters.stock import InStock
 from trainers.filters.unseen import Unseen
+from trainers.filters.variants import FoldFamilies, OneVariant
 from trainers.filters.where import MeetsConditions
 from trainers.influence.bursts import Bursts
 from trainers.influence.limiter import Limiter
 from trainers.pipeline.component import Component
+from trainers.profiles.arrivals import Arrivals
 from trainers.profiles.catalogue import Catalogue
+from trainers.profiles.families import Families
 from trainers.profiles.feast_counts import FeastCounts
 from trainers.profiles.feast_sums import FeastSums
 from trainers.profiles.history import History
+from trainers.profiles.meanings import Meanings
 from trainers.profiles.purchases import Purchased
 from trainers.profiles.rating_stats import RatingStats
 from trainers.profiles.recent_ratings import RecentRatings
@@ -22,6 +26,7 @@ from trainers.profiles.seeds import SeedItems
 from trainers.profiles.signals import Signals
 from trainers.profiles.visitors import Visitors
 from trainers.ranking.features.behaviour import BehaviourFeatures
+from trainers.ranking.features.brand import BrandFeatures
 from trainers.ranking.features.context import ContextFeatures
 from trainers.ranking.features.links import LinkFeatures
 from trainers.ranking.features.popularity import PopularityFeatures
@@ -33,6 +38,7 @@ from trainers.ratings.gate import Towers
 from trainers.rerankers.disliked import DemoteDisliked
 from trainers.retrievers.content import Content
 from trainers.retrievers.cooccurrence import Cooccurrence
+from trainers.retrievers.new_items import NewItems
 from trainers.retrievers.own_items import OwnItems
 from trainers.retrievers.shelves import Shelves
 from trainers.retrievers.trending import Trending
@@ -61,11 +67,15 @@ COMPONENTS: list[type[Component]] = [
     SeedItems,
     Catalogue,
     Shelves,  # the last resort of a list. It learns what the catalogue has just changed
+    Families,
+    Arrivals,
+    Meanings,
     Nominees,
     # Filters. An admin's come first, so that they have a say in which item stands for a family.
     TrendingOnly,
     Rules,
     Pins,
+    FoldFamilies,
     InStock,
     InCategories,
     MeetsConditions,
@@ -73,11 +83,14 @@ COMPONENTS: list[type[Component]] = [
     Unseen,
     OnlyOwned,
     MinStars,
+    OneVariant,
     Caps,
+    NewItems,  # screens last, and chooses among what the filters have left
     # Features, the ranker and re-rankers
     PopularityFeatures,
     LinkFeatures,
     WordFeatures,
+    BrandFeatures,
     ContextFeatures,
     BehaviourFeatures,
     TreeRanker,

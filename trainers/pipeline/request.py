@@ -57,3 +57,4 @@ class Pick(NamedTuple):
     score: float
     source: str
     maybe_seen: bool = False
+    family: int = 0  # where it stands for one

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from reviewcore.contract.conditions import CATEGORY, PARENT, normalised
-from reviewcore.contract.events import MAX_ATTRIBUTES, MAX_CATEGORIES, Attribute, Item
+from reviewcore.contract.events import MAX_ATTRIBUTES, MAX_CATEGORIES, Attribute, Item, wording
 from reviewcore.formats.facts import Kind, id_key
 from reviewcore.formats.records import Bool, Int64, Record, Records, UInt32, Vector
 from reviewcore.state.keys import card_cell
@@ -21,6 +21,7 @@ from trainers.pipeline.rows import Action, ItemRow, ModelRow, Step
 from trainers.pipeline.shop import Shop, Update
 
 WHOLE_SHOP = 0  # a code that no category has
+_BRAND = "brand"
 _FIELDS = ("title", "categories", "available", "parent")
 MOST_STORED_ATTRIBUTES = 2 * MAX_ATTRIBUTES  # of one item, removed ones included
 
@@ -42,6 +43,9 @@ class Listing(Record):
     """What compiled code needs of a card."""
 
     unavailable: Bool
+    parent: Int64  # its key, or 0
+    brand: UInt32  # a code, or 0
+    category: UInt32  # the narrowest
     categories: Annotated[Vector[UInt32], MAX_CATEGORIES]  # their codes; 0 pads
 
 
@@ -141,10 +145,7 @@ class Catalogue(Component):
     @inner
     def learn(shop: Shop, update: Update) -> None:
         if update.step.action == Action.LIST_ITEM:
-            listing, new = listing_of(update.item), new_listing_of(update.step).listing
-            listing.unavailable = new.unavailable
-            for c in range(MAX_CATEGORIES):
-                listing.categories[c] = new.categories[c]
+            _carded(update.item).listing = new_listing_of(update.step).listing
 
 
 def _indexed(card: Card) -> bytes:
@@ -178,6 +179,19 @@ def _merged_attributes(
 
 def _describe(step: Records, card: Card, old: Card | None) -> None:
     codes, new = list(dict.fromkeys(map(category_code, card.categories or ()))), part_in(step, NewListing)
-    step["action"], new["listing"]["unavailable"] = Action.LIST_ITEM, card.available is False
-    new["listing"]["categories"][: len(codes)] = codes
-    new["reworded"] = old is None or (old.title, old.categories) != (card.title, card.categories)
+    listing, brand = (
+        new["listing"],
+        next((v for k, v in card.attributes.items() if normalised(k) == _BRAND), None),
+    )
+    step["action"], listing["unavailable"] = Action.LIST_ITEM, card.available is False
+    if codes:
+        listing["categories"][: len(codes)], listing["category"] = codes, codes[-1]
+    if card.parent:
+        listing["parent"] = id_key(card.parent)
+    if isinstance(brand, str):
+        listing["brand"] = category_code(brand)
+    new["reworded"] = old is None or _wording(old) != _wording(card)
+
+
+def _wording(card: Card) -> str:
+    return wording(card.title, card.categories, card.attributes)

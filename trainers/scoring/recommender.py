@@ -28,6 +28,7 @@ from trainers.profiles.catalogue import cards_of
 from trainers.profiles.history import Latest, add_viewed
 from trainers.profiles.links import Links
 from trainers.profiles.signals import LatestSignals
+from trainers.ratings.pooling import pooled_profile, pooled_ratings
 from trainers.retrievers.content import posting_lists
 from trainers.retrievers.shelves import Shelves
 from trainers.scoring.explaining import explained_aspects, reasons
@@ -93,7 +94,7 @@ class Recommender:
         state.begin(
             Rows(state.users, users), Rows(state.items, items), Rows(state.tables[Links.__name__], items)
         )
-        ratings, version = self._pipeline.rating_model.predict_pairs(users, items), state.head.model_version
+        ratings, version = pooled_ratings(self._pipeline.rating_model, users, items), state.head.model_version
         return [
             Prediction(user, item, expected, stars, probabilities.tolist(), version, known_user, known_item)
             for (user, item), (probabilities, expected, stars, known_user, known_item) in zip(
@@ -198,6 +199,11 @@ class Recommender:
             item, card.title if card else None, aspects, reasons(self._state, row, id_key(item))
         )
 
+    def family_profile(self, item: str) -> Profile | None:
+        """Of all the reviews of the item's family, if it has a parent."""
+        self._state.begin()
+        return pooled_profile(self._state, id_key(item), self._pipeline.only(Shelves).aspect_names())
+
     def knows(self, side: Side, name: str) -> bool:
         _, user = self._begin(name if side == "user" else None)
         return _is_known(self._item(name)) if side == "item" else _is_active(user)
@@ -283,7 +289,7 @@ class Recommender:
         listed = iter(self._listed(owners, [pick for picks in picked for pick in picks], given or {}))
         version, pages = self._state.head.model_version, []
         for request, picks, count in zip(requests, picked, counts, strict=True):
-            shown = [*request.shown, *[short_key(pick.item) for pick in picks]]
+            shown = [*request.shown, *[short_key(pick.family or pick.item) for pick in picks]]
             cursor = write_cursor(shown) if len(picks) == request.n and given is None else None
             items = list(islice(listed, len(picks)))
             pages.append(Page(items, cursor, version, known_user=count > 0, variant=request.plan.variant))
@@ -301,7 +307,7 @@ class Recommender:
     def _listed(self, users: list[int], picks: list[Pick], names: dict[int, str]) -> list[Listed]:
         """Each pick is for the user at its position. `names` has the ids of items that may be unknown."""
         items = np.array([pick.item for pick in picks], np.int64)
-        ratings = self._pipeline.rating_model.predict_pairs(np.array(users, np.int64), items)
+        ratings = pooled_ratings(self._pipeline.rating_model, np.array(users, np.int64), items)
         listed = []
         for pick, label, stars in zip(
             picks, self._labels.of(items), ratings["expected"].tolist(), strict=True
