@@ -1,6 +1,6 @@
 """The service's state as Prometheus metrics. Every server reports the same values: take their `max`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
 
@@ -42,38 +42,40 @@ class Scrape(Collector):
     status: Status | None  # None while the store is down
     counts: Counts | None = None
     insights_up: bool = True
+    outcomes: Sequence[Metric] = ()
 
     def text(self) -> bytes:
         return generate_latest(self)
 
     def collect(self) -> Iterator[Metric]:
         yield from self.tally.collect()
+        yield from self.outcomes
         status = self.status
         up = {"store": 0} if status is None else {"store": 1, "log": status.lag is not None}
-        yield _family("backend_up", "Whether the server reaches it.", up, "backend")
+        yield family("backend_up", "Whether the server reaches it.", up, "backend")
         if status is not None:
             for part in (_flow, _accuracy, _workers, _models):
                 yield from part(status)
-            yield _family("insights_up", "Whether this server can index the archive.", self.insights_up)
+            yield family("insights_up", "Whether this server can index the archive.", self.insights_up)
             if counts := self.counts:
-                yield _family("issues", "Items and aspects whose complaints are rising.", counts.issues)
-                yield _family("open_bursts", "Suspicious bursts that await a verdict.", counts.open_bursts)
+                yield family("issues", "Items and aspects whose complaints are rising.", counts.issues)
+                yield family("open_bursts", "Suspicious bursts that await a verdict.", counts.open_bursts)
 
 
 def _flow(status: Status) -> Iterator[Metric]:
-    yield _family("reviews", "Reviews in the state.", status.reviews)
-    yield _family("users", "Users in the state.", status.users)
-    yield _family("items", "Items in the state.", status.items)
-    yield _family("events_total", "Events of producers that the learner accepted.", status.events)
+    yield family("reviews", "Reviews in the state.", status.reviews)
+    yield family("users", "Users in the state.", status.users)
+    yield family("items", "Items in the state.", status.items)
+    yield family("events_total", "Events of producers that the learner accepted.", status.events)
     rejected = dict.fromkeys(REJECT_FIELDS, 0) | status.rejected
-    yield _family("rejects_total", "Events in the log that were rejected.", rejected, "field")
+    yield family("rejects_total", "Events in the log that were rejected.", rejected, "field")
     lost = dict.fromkeys(get_args(LossCause), 0) | status.lost
-    yield _family("lost_messages_total", "Messages that Kafka acknowledged and lost.", lost, "cause")
+    yield family("lost_messages_total", "Messages that Kafka acknowledged and lost.", lost, "cause")
     if status.lag is not None and status.pending is not None:
-        yield _family(
+        yield family(
             "lag", "Events that wait in a topic, by estimate, or in the outbox.", status.lag, "stage"
         )
-        yield _family("pending", "0 once all that was accepted is learned and in Feast.", status.pending)
+        yield family("pending", "0 once all that was accepted is learned and in Feast.", status.pending)
 
 
 def _accuracy(status: Status) -> Iterator[Metric]:
@@ -89,9 +91,9 @@ def _accuracy(status: Status) -> Iterator[Metric]:
         ("window_reviews", "Reviews behind those errors.", "reviews"),
     ):
         values = {labels: getattr(each, field) for labels, each in errors.items()}
-        yield _family(name, meaning, values, "model", "window", "traffic")
-    yield _family("backfilled_total", "Rated reviews sent long after their time.", status.backfilled)
-    yield _family("drift_alarms_total", "Rises in the error on live traffic.", status.drift_alarms)
+        yield family(name, meaning, values, "model", "window", "traffic")
+    yield family("backfilled_total", "Rated reviews sent long after their time.", status.backfilled)
+    yield family("drift_alarms_total", "Rises in the error on live traffic.", status.drift_alarms)
 
 
 def _workers(status: Status) -> Iterator[Metric]:
@@ -99,15 +101,15 @@ def _workers(status: Status) -> Iterator[Metric]:
         beat.role: [each for each in status.workers if each.role == beat.role] for beat in status.workers
     }
     silent = {role: status.time - max(beat.time for beat in beats) for role, beats in roles.items()}
-    yield _family("heartbeat_age_seconds", "Since any worker of the role reported.", silent, "role")
+    yield family("heartbeat_age_seconds", "Since any worker of the role reported.", silent, "role")
     stuck = {
         role: status.time - max(beat.progressed for beat in at_work(beats)) for role, beats in roles.items()
     }
-    yield _family(
+    yield family(
         "progress_age_seconds", "Since the role did work, or found that there was none.", stuck, "role"
     )
     healthy = {role: sum(beat.healthy for beat in beats) for role, beats in roles.items()}
-    yield _family("workers", "Workers that make progress or stand by.", healthy, "role")
+    yield family("workers", "Workers that make progress or stand by.", healthy, "role")
 
     visible = HistogramMetricFamily(
         "reviewstream_event_to_visible_seconds",
@@ -145,19 +147,19 @@ def _models(status: Status) -> Iterator[Metric]:
         ),
         ("training_running", "Whether one is running.", {m: r.running for m, r in reports.items()}),
     ):
-        yield _family(name, meaning, values, "model")
-    yield _family("text_version", "The text model that this server uses.", status.text_version)
+        yield family(name, meaning, values, "model")
+    yield family("text_version", "The text model that this server uses.", status.text_version)
     reading = status.reading
     backlogs = {"careful": reading.careful_backlog, "compiled": reading.compiled_backlog}
-    yield _family("reading_backlog", "Reviews that a reader has yet to read again.", backlogs, "reader")
-    yield _family("careful_reader_failing", "Whether its models cannot be had.", reading.problem is not None)
+    yield family("reading_backlog", "Reviews that a reader has yet to read again.", backlogs, "reader")
+    yield family("careful_reader_failing", "Whether its models cannot be had.", reading.problem is not None)
     in_use = {(t.kind, t.state): t.version for t in status.towers if t.state in ("active", "shadow")}
-    yield _family("tower_version", "The version that serves, or is on trial.", in_use, "model", "state")
+    yield family("tower_version", "The version that serves, or is on trial.", in_use, "model", "state")
 
 
-def _family(name: str, meaning: str, samples: Samples, *labels: str) -> Metric:
+def family(name: str, meaning: str, samples: Samples, *labels: str) -> Metric:
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    family = kind(f"reviewstream_{name}", meaning, labels=labels)
+    found = kind(f"reviewstream_{name}", meaning, labels=labels)
     for key, value in samples.items() if isinstance(samples, Mapping) else [((), samples)]:
-        family.add_metric([key] if isinstance(key, str) else key, value)
-    return family
+        found.add_metric([key] if isinstance(key, str) else key, value)
+    return found

@@ -44,13 +44,20 @@ def query_command(question: Question) -> click.Command:
     return COMMANDS[-1]
 
 
-def _list_options(question: Question) -> Question:
+_placement = click.option("--placement", help="Where the list is shown, such as home.")
+_debug = click.option("--debug", is_flag=True, help="Show each item's sources, main features and rules.")
+_record = click.option("--record", is_flag=True, help="Count it as shown, so that events are credited to it.")
+_cursor = click.option("--cursor", help="Gives the page after the one that held this cursor.")
+
+
+def filter_options(question: Question) -> Question:
     options = [
         click.option("-n", default=10, show_default=True, help="How many items."),
         click.option("--category", "categories", multiple=True, help="Only this category. May repeat."),
         click.option("--exclude", multiple=True, metavar="ITEM", help="Leave this item out. May repeat."),
         click.option("--min-stars", type=float, help="Least expected stars."),
         click.option("--include-unavailable", is_flag=True, help="List unavailable items too."),
+        click.option("--owned", type=click.Choice(["exclude", "only"]), help="What the user has bought."),
         click.option("--where", multiple=True, metavar="CONDITION", help="Such as 'price<=50'. May repeat."),
         click.option("--most-per", multiple=True, metavar="NAME:COUNT", help="Such as brand:2. May repeat."),
         click.option(
@@ -60,11 +67,16 @@ def _list_options(question: Question) -> Question:
             show_default=True,
             help="How many items of a family to show.",
         ),
-        click.option("--cursor", help="Gives the page after the one that held this cursor."),
+        _placement,
+        _record,
     ]
     for option in reversed(options):
         question = option(question)
     return question
+
+
+def _list_options(question: Question) -> Question:
+    return filter_options(_cursor(_debug(question)))
 
 
 _viewed = click.option("--viewed", multiple=True, metavar="ITEM", help="An item just viewed. May repeat.")
@@ -88,10 +100,12 @@ def recommend(client: "Client", **arguments: Any) -> object:
 
 
 @query_command
-@click.argument("item")
+@click.argument("item", nargs=-1, required=True, metavar="ITEMS...")
+@click.option("--user", help="Whose reviewed and seen items to leave out.")
+@click.option("--kind", type=click.Choice(["like", "together"]), default="like", show_default=True)
 @_list_options
 def similar(client: "Client", **arguments: Any) -> object:
-    """List items like ITEM."""
+    """List items that are like ITEMS, or are bought together with them."""
     return client.similar(**arguments)
 
 
@@ -99,6 +113,9 @@ def similar(client: "Client", **arguments: Any) -> object:
 @click.argument("items", nargs=-1, required=True)
 @click.option("--user", help="Whom to rank them for.")
 @_viewed
+@_placement
+@_record
+@_debug
 def rank(client: "Client", **arguments: Any) -> object:
     """Order ITEMS of your own choice, best first."""
     return client.rank(**arguments)

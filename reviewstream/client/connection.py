@@ -1,7 +1,7 @@
 """One call to the HTTP API: its answer as a struct, or its failure as an exception."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar, cast
 
 import httpx
@@ -13,6 +13,11 @@ from reviewstream.client.errors import BadEvents, NotAllowed, NotFound
 
 T = TypeVar("T")
 _ERRORS = {401: NotAllowed, 403: NotAllowed, 404: NotFound, 413: BadInput, 414: BadInput, 422: BadInput}
+
+
+def texts(given: Iterable[str]) -> list[str]:
+    """A lone string is one text, not its letters."""
+    return [given] if isinstance(given, str) else [str(each) for each in given]
 
 
 class Busy(Unavailable):

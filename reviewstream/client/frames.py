@@ -82,7 +82,8 @@ def for_each_row(
                 answer = method(self, first, *rest, *others, **options)
                 for rank, element in enumerate(getattr(answer, part), 1):
                     rows.append(dict(zip(names, ids, strict=True), rank=rank, **msgspec.to_builtins(element)))
-            return frame_like(frame, rows, [*names, "rank", *kind.__struct_fields__])
+            shown = [field for field in kind.__struct_fields__ if field != "debug" or options.get("debug")]
+            return frame_like(frame, rows, [*names, "rank", *shown])
 
         return cast(Method, query)
 

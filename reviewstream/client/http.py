@@ -18,20 +18,23 @@ from reviewcore.contract.answers import (
     Profile,
     Stats,
     TextAnalysis,
+    UserPage,
+    UserPages,
 )
-from reviewcore.contract.api import MAX_EVENTS, Aspects, NotLearned, Receipt, RejectedEvent
+from reviewcore.contract.api import MAX_EVENTS, MAX_USERS, Aspects, NotLearned, Receipt, RejectedEvent
 from reviewcore.contract.aspects import AspectsChanged
 from reviewstream.client.bursts import BurstCalls
 from reviewstream.client.checking import Sendable, checked
-from reviewstream.client.connection import Busy, Connection
+from reviewstream.client.connection import Busy, Connection, texts
 from reviewstream.client.frames import Frame, beside, for_each_row, ids_in, is_frame
 from reviewstream.client.insights import InsightCalls
+from reviewstream.client.steering import SteeringCalls
 
 # Even with the longest ids, this many stay within the limit on a body.
 PAIRS_A_CALL = 1_000
 
 
-class Client(BurstCalls, InsightCalls):
+class Client(BurstCalls, InsightCalls, SteeringCalls):
     """Safe to share between threads.
 
     with Client("http://127.0.0.1:8000") as client:
@@ -105,40 +108,88 @@ class Client(BurstCalls, InsightCalls):
         exclude: Iterable[str] = (),
         min_stars: float | None = None,
         include_unavailable: bool = False,
+        owned: Literal["exclude", "only"] | None = None,
         where: Iterable[str] = (),
         most_per: Iterable[str] = (),
         variants: Literal["one", "all"] = "one",
         cursor: str | None = None,
+        placement: str | None = None,
+        debug: bool = False,
+        record: bool = True,
     ) -> Page:
         """What the user, or a visitor who viewed some items, is likely to take next and like."""
         query = _listing(
-            n, categories, exclude, min_stars, include_unavailable, where, most_per, variants, cursor
-        )
-        return self._call("GET", "/v1/recommend", Page, query | {"user": user, "viewed": _ids(viewed)})
+            n, categories, exclude, min_stars, include_unavailable, owned, where, most_per, variants, cursor
+        ) | _shown(placement, debug, record)
+        return self._call("GET", "/v1/recommend", Page, query | {"user": user, "viewed": texts(viewed)})
 
-    @for_each_row("item", "items", Listed)
-    def similar(
+    def recommend_many(
         self,
-        item: str,
+        users: Iterable[str],
         n: int = 10,
         *,
         categories: Iterable[str] = (),
         exclude: Iterable[str] = (),
         min_stars: float | None = None,
         include_unavailable: bool = False,
+        owned: Literal["exclude", "only"] | None = None,
+        where: Iterable[str] = (),
+        most_per: Iterable[str] = (),
+        variants: Literal["one", "all"] = "one",
+        placement: str | None = None,
+        record: bool = True,
+    ) -> list[UserPage]:
+        """A first page for each user, in order."""
+        query = _listing(
+            n, categories, exclude, min_stars, include_unavailable, owned, where, most_per, variants, None
+        )
+        query, asked, pages = _given(query) | _shown(placement, False, record), texts(users), []
+        for start in range(0, len(asked), MAX_USERS):
+            body = msgspec.json.encode(query | {"users": asked[start : start + MAX_USERS]})
+            pages += self._call("POST", "/v1/recommend", UserPages, body=body).lists
+        return pages
+
+    @for_each_row("item", "items", Listed)
+    def similar(
+        self,
+        item: str | Iterable[str],
+        n: int = 10,
+        *,
+        user: str | None = None,
+        kind: Literal["like", "together"] = "like",
+        categories: Iterable[str] = (),
+        exclude: Iterable[str] = (),
+        min_stars: float | None = None,
+        include_unavailable: bool = False,
+        owned: Literal["exclude", "only"] | None = None,
         where: Iterable[str] = (),
         most_per: Iterable[str] = (),
         variants: Literal["one", "all"] = "one",
         cursor: str | None = None,
+        placement: str | None = None,
+        debug: bool = False,
+        record: bool = True,
     ) -> Page:
         query = _listing(
-            n, categories, exclude, min_stars, include_unavailable, where, most_per, variants, cursor
-        )
-        return self._call("GET", "/v1/similar", Page, query | {"item": item})
+            n, categories, exclude, min_stars, include_unavailable, owned, where, most_per, variants, cursor
+        ) | _shown(placement, debug, record)
+        items = texts(item) if isinstance(item, Iterable) else [item]
+        return self._call("GET", "/v1/similar", Page, query | {"item": items, "user": user, "kind": kind})
 
-    def rank(self, user: str | None, items: Iterable[str], *, viewed: Iterable[str] = ()) -> Page:
+    def rank(
+        self,
+        user: str | None,
+        items: Iterable[str],
+        *,
+        viewed: Iterable[str] = (),
+        placement: str | None = None,
+        debug: bool = False,
+        record: bool = True,
+    ) -> Page:
         """Orders candidates of your own, such as search results."""
-        body = msgspec.json.encode({"user": user, "items": _ids(items), "viewed": _ids(viewed)})
+        body = msgspec.json.encode(
+            {"user": user, "items": texts(items), "viewed": texts(viewed)} | _shown(placement, debug, record)
+        )
         return self._call("POST", "/v1/rank", Page, body=body)
 
     @for_each_row("item", "aspects", ExplainedAspect, also="user")
@@ -157,7 +208,7 @@ class Client(BurstCalls, InsightCalls):
 
     def add_aspect(self, name: str, words: Iterable[str] = ()) -> AspectsChanged:
         """Needs the admin key, as the next five do. History is read again in the background."""
-        return self._order(orders.Add(name, _ids(words)))
+        return self._order(orders.Add(name, texts(words)))
 
     def rename_aspect(self, name: str, to: str) -> AspectsChanged:
         return self._order(orders.Rename(name, to))
@@ -208,17 +259,13 @@ def _as_asked(attempt: tenacity.RetryCallState) -> float:
     return error.seconds if isinstance(error, Busy) else 1
 
 
-def _ids(given: Iterable[str]) -> list[str]:
-    """A lone string is one id, not its letters."""
-    return [given] if isinstance(given, str) else [str(each) for each in given]
-
-
 def _listing(
     n: int,
     categories: Iterable[str],
     exclude: Iterable[str],
     min_stars: float | None,
     include_unavailable: bool,
+    owned: str | None,
     where: Iterable[str],
     most_per: Iterable[str],
     variants: str,
@@ -226,12 +273,21 @@ def _listing(
 ) -> dict[str, Any]:
     return {
         "n": n,
-        "category": _ids(categories),
-        "exclude": _ids(exclude),
+        "category": texts(categories),
+        "exclude": texts(exclude),
         "min_stars": min_stars,
         "include_unavailable": include_unavailable or None,
-        "where": _ids(where),
-        "most_per": _ids(most_per),
+        "owned": owned,
+        "where": texts(where),
+        "most_per": texts(most_per),
         "variants": None if variants == "one" else variants,
         "cursor": cursor,
     }
+
+
+def _shown(placement: str | None, debug: bool, record: bool) -> dict[str, Any]:
+    return _given({"placement": placement, "debug": debug or None, "record": None if record else False})
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}

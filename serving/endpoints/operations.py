@@ -7,11 +7,13 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from reviewcore.contract.answers import Stats
 from reviewcore.errors import Unavailable
 from reviewcore.monitoring import progress
+from reviewcore.monitoring.counting import Counted
 from reviewcore.state.head import Head
 from reviewcore.system.access import Level
 from serving.http.endpoint import endpoint
 from serving.http.replies import Refusal, Reply
 from serving.metrics import Scrape
+from serving.outcome_metrics import outcome_metrics
 from serving.recent import Recent, read_recent
 from serving.service import Service
 from serving.status import NEEDED_ROLES, Status, read_status, stalled_roles
@@ -54,6 +56,10 @@ async def metrics(service: Service) -> Reply:
     scrape = Scrape(service.tally, None, service.insights.counts, not service.insights.problem)
     with suppress(Unavailable):
         scrape.status = await _status(service, with_history=False)
+        counted = await service.on_store.here(Counted.read, service.store)
+        scrape.outcomes = await service.from_files(
+            outcome_metrics, service.served, counted, scrape.status.items
+        )
     return Reply(200, await asyncio.to_thread(scrape.text), CONTENT_TYPE_PLAIN_0_0_4.encode())
 
 

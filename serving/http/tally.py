@@ -12,7 +12,7 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, M
 
 Route = tuple[str, str]
 OTHER: Route = ("other", "other")
-STATUSES = (200, 202, 401, 403, 404, 405, 413, 422, 429, 500, 503)
+STATUSES = (200, 202, 401, 403, 404, 405, 409, 413, 422, 429, 500, 503)
 BOUNDS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0)
 
 _STATUS_COLUMN = {status: column for column, status in enumerate(STATUSES)}

@@ -27,12 +27,16 @@ def existing_archive(settings: Settings) -> Archive:
     return archive
 
 
-@contextmanager
-def backends(settings: Settings) -> Iterator[tuple[Log, Store]]:
+def check_mode(settings: Settings) -> None:
     if settings.embedded and uses_redis(settings.data_dir):
         raise BadInput(
             f"{settings.data_dir} belongs to a service on Kafka and Redis: give --kafka and --redis"
         )
+
+
+@contextmanager
+def backends(settings: Settings) -> Iterator[tuple[Log, Store]]:
+    check_mode(settings)
     with closing(open_store(settings)) as store, closing(open_log(settings)) as log:
         yield log, store
 

@@ -117,7 +117,9 @@ def named(among: list[Named], name: str, kind: str) -> Named:
 
 
 def _with(among: list[Named], new: Named) -> list[Named]:
-    return [*(each for each in among if each.name != new.name), new]
+    kept = _without(among, new)
+    kept.append(new)
+    return kept
 
 
 def _without(among: list[Named], gone: Named) -> list[Named]:

@@ -1,0 +1,102 @@
+"""Steering, outcomes and lists in bulk, through the real service, its client and its commands."""
+
+import csv
+import json
+
+import polars as pl
+import pytest
+
+from reviewcore.errors import BadInput
+from reviewstream import Client
+from reviewstream.client import NotFound
+from streams.generator import generate
+from tests.support.api import bearer, scrape, server_alone
+from tests.support.service import Deployment, wait_until
+
+ODD_USER, ODD_TITLE = "=1+1", '@SUM(A1), "big"'
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("steered"), server={"wait_seconds": 50}) as deployment:
+        service = deployment.up()
+        with Client(service.url) as service.client:
+            service.client.send(event for batch in generate(600, users=80, items=60) for event in batch)
+            odd = {"type": "item", "item": "odd", "title": ODD_TITLE, "attributes": {"brand": "Acme"}}
+            service.client.send([odd, {"user": ODD_USER, "item": "other", "rating": 5}])
+            service.settle()
+            service.deployment = deployment
+            yield service
+
+
+def command(service, *arguments):
+    return json.loads(service.deployment.command(*arguments, "--url", service.url).stdout)
+
+
+def test_a_rule_acts_at_once_and_a_bad_one_is_refused(service):
+    client = service.client
+    assert command(service, "rules", "set", "new", "pin", "--where", "brand=Acme", "--placement", "email")
+    (listed,) = client.recommend("someone", 1, placement="email", debug=True).items
+    assert (listed.item, listed.debug.rules) == ("odd", ["new"])
+    recall = {"name": "recall", "action": "block", "where": ["brand=Acme"]}
+    assert service.http.post("/v1/admin/rules", json=recall).status_code == 200
+    assert service.get("/v1/admin/rules")["rules"][-1] == recall
+    assert client.recommend("someone", 1, placement="email").items[0].item != "odd"
+    client.delete_rule("recall")
+    with pytest.raises(NotFound):
+        client.delete_rule("recall")
+    with pytest.raises(BadInput, match="not one of the shop's aspects"):
+        client.set_rule("r", "block", "aspect.nothing<0")
+    with pytest.raises(BadInput, match="not a component"):
+        client.start_experiment("e", {"a": {"share": 0.5}, "b": {"share": 0.5, "settings": {"no": {}}}})
+
+
+def test_outcomes_show_in_the_api_and_the_metrics(service):
+    client = service.client
+    page = client.recommend("shopper", 5, placement="home")
+    assert client.recommend("shopper", 5, placement="home", record=False).request != page.request
+    event = {"user": "shopper", "item": page.items[1].item}
+    client.send({"type": "view", "request": page.request, **event})
+    client.send({"type": "purchase", "value": 19.9, **event}, wait=True)
+    home = wait_until(lambda: (found := client.outcomes(placement="home")).purchases and found)
+    assert (home.lists, home.clicks, home.value, home.positions[2].clicks) == (1, 1, 19.9, 1)
+    assert command(service, "outcomes")["placements"]["home"]["hit_rate"]["served"] == 1
+    metrics = scrape(service.http)
+    assert metrics["lists_total", "home"] == metrics["position_outcomes_total", "clicks", "2"] == 1
+    assert metrics["outcomes_total", "value", "home", page.items[1].source] == 19.9
+
+
+def test_lists_in_bulk_are_those_of_single_calls(service, tmp_path):
+    client = service.client
+    client.set_rule("new", "pin", items="odd", placement="email")
+    client.send({"type": "delete_user", "user": "gone"}, wait=True)
+    service.settle()
+    service.deployment.command("lists", tmp_path / "all.parquet", "-n", 3, "--placement", "email")
+    rows = pl.read_parquet(tmp_path / "all.parquet")
+    lists = dict(rows.group_by("user", maintain_order=True).agg("item").iter_rows())
+    assert len(lists) > 80 and "gone" not in lists and rows["position"].to_list()[:4] == [1, 2, 3, 1]
+    for page in client.recommend_many(lists, 3, placement="email", record=False):
+        alone = client.recommend(page.user, 3, placement="email", record=False)
+        assert page.items == alone.items and [each.item for each in page.items] == lists[page.user]
+
+    before = client.outcomes(placement="email").lists
+    (tmp_path / "users.csv").write_text(f"\ufeffname;User\r\nA;{ODD_USER}\r\nB;gone\r\n\r\n")
+    options = "--users", tmp_path / "users.csv", "--placement", "email", "--record"
+    service.deployment.command("lists", tmp_path / "some.csv", *options)
+    first, *others = csv.DictReader((tmp_path / "some.csv").read_text().splitlines())
+    assert (first["user"], first["title"], len(others)) == (f"'{ODD_USER}", f"'{ODD_TITLE}", 9)
+    wait_until(lambda: client.outcomes(placement="email").lists == before + 1)
+
+
+def test_only_an_admin_steers(keyed):
+    for method, path in (("POST", "rules"), ("GET", "experiments"), ("DELETE", "placements")):
+        assert keyed.request(method, f"/v1/admin/{path}", headers=bearer("write")).status_code == 403
+    assert keyed.get("/v1/outcomes", headers=bearer("read")).json()["lists"] == 0
+
+
+def test_lists_that_cannot_be_recorded_are_served_and_counted(tmp_path):
+    (tmp_path / "archive" / "served").mkdir(parents=True)
+    (tmp_path / "archive" / "served" / "incoming").write_text("not a folder")
+    with server_alone(tmp_path) as http:
+        assert all(http.get("/v1/recommend").json()["request"] for _ in range(3))
+        assert http.get("/v1/outcomes").json()["dropped"] == scrape(http)[("lists_dropped_total",)] == 3
