@@ -16,12 +16,23 @@ REVIEWS = [
     }
     for n in range(300)
 ]
+ITEMS = [
+    {
+        "type": "item",
+        "item": f"i{n}",
+        "parent": f"p{n // 2}",
+        "attributes": {"price": n, "old": None},
+        "time": 1,
+    }
+    for n in range(23)
+]
 
 
 def answers(service):
     return [
         service.get("/v1/predict", user="u1", item="i2"),
         service.get("/v1/recommend", user="u3")["items"],
+        service.get("/v1/recommend", where="price<9")["items"] or pytest.fail("no item is cheap"),
         service.get("/v1/profile", user="u5"),
         service.get("/v1/profile", item="i5"),
         service.settle(),
@@ -35,8 +46,8 @@ def test_a_backup_taken_while_running_restores_the_service(request, mode, tmp_pa
     )
     with Deployment(tmp_path, *servers) as shop:
         service = shop.up()
-        service.send(REVIEWS[:200])
-        assert "through event 200" in shop.command("backup", "saved").stdout
+        service.send(ITEMS + REVIEWS[:200])
+        assert "through event 223" in shop.command("backup", "saved").stdout
         assert "in use" in shop.command("rebuild", check=False).stderr
         service.send(REVIEWS[200:])
         service.settle()

@@ -1,9 +1,11 @@
 """Encodes the items' catalogue entries, so that a new item can be found by what its title means."""
 
 import time
+from concurrent.futures import Executor, Future
 
 import msgspec
 import polars as pl
+import structlog
 
 from features.analyser import facts_of
 from features.text.careful.process import NetworksProcess
@@ -11,13 +13,17 @@ from features.text.model import TextModel
 from reviewcore.archive import Archive
 from reviewcore.archive.rows import events_of
 from reviewcore.contract.events import Directive, Item, wording
+from reviewcore.errors import Unavailable
 from reviewcore.formats.analysed import Analysed
 from reviewcore.formats.facts import Kind
+from trainers.jobs.careful import RETRY_SECONDS
 from trainers.profiles.meanings import Encoded, Meanings, bits_of
 
 BATCH = 256  # items, which take a second or two
 _HAS_TITLE = (pl.col("kind") == Kind.ITEM.value) & (pl.col("title") != "")
 _TITLE_HASH = pl.struct("item", "title").hash().alias("hash")
+
+_log = structlog.get_logger(__name__)
 
 
 class TitleBacklog:
@@ -72,3 +78,28 @@ def encoded(rows: pl.DataFrame, model: TextModel, networks: NetworksProcess) -> 
     facts = facts_of([directive], model)
     facts["logged"] = time.time()
     return [Analysed([directive], facts.tobytes())]
+
+
+class TitleJob:
+    """Shares the careful reader's thread and process, and takes turns with it."""
+
+    def __init__(self, archive: Archive, encoder: str, networks: NetworksProcess, thread: Executor) -> None:
+        self._backlog, self._networks, self._thread = TitleBacklog(archive, encoder), networks, thread
+        self._encoding: Future[list[Analysed]] | None = None
+        self._retry_at = 0.0
+
+    def step(self, model: TextModel, archived: int, may_begin: bool) -> list[Analysed]:
+        """Gives the messages of a batch that has ended, or begins the next."""
+        if self._encoding and self._encoding.done():
+            ended, self._encoding = self._encoding, None
+            try:
+                return ended.result()
+            except Unavailable as error:
+                _log.error("titles cannot be encoded; new items are found by their words", cause=str(error))
+                self._backlog.forget()
+                self._retry_at = time.monotonic() + RETRY_SECONDS
+        elif may_begin and not self._encoding and time.monotonic() >= self._retry_at:
+            self._backlog.update(archived)
+            if len(self._backlog):
+                self._encoding = self._thread.submit(encoded, self._backlog.take(), model, self._networks)
+        return []

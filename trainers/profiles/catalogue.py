@@ -179,10 +179,8 @@ def _merged_attributes(
 
 def _describe(step: Records, card: Card, old: Card | None) -> None:
     codes, new = list(dict.fromkeys(map(category_code, card.categories or ()))), part_in(step, NewListing)
-    listing, brand = (
-        new["listing"],
-        next((v for k, v in card.attributes.items() if normalised(k) == _BRAND), None),
-    )
+    listing = new["listing"]
+    brand = next((value for name, value in card.attributes.items() if normalised(name) == _BRAND), None)
     step["action"], listing["unavailable"] = Action.LIST_ITEM, card.available is False
     if codes:
         listing["categories"][: len(codes)], listing["category"] = codes, codes[-1]
