@@ -183,3 +183,36 @@ groups:
         annotations:
           summary: A server cannot read the archive, so it gives no insights and no quotes
           runbook: docs/delivery.md#alerts
+
+      - record: job_placement:reviewstream_lists:max
+        expr: max by (job, placement) (reviewstream_lists_total)
+
+      - record: job_placement:reviewstream_clicks:max
+        expr: max by (job, placement) (sum without (source) (reviewstream_outcomes_total{outcome="clicks"}))
+
+      # The clicks that the last hour's lists would have had at the rate of the day before.
+      - record: job_placement:reviewstream_clicks:expected1h
+        expr: |
+          increase(job_placement:reviewstream_lists:max[1h])
+            * increase(job_placement:reviewstream_clicks:max[1d] offset 1h)
+            / increase(job_placement:reviewstream_lists:max[1d] offset 1h)
+
+      - alert: ReviewstreamClickThroughFall
+        expr: |
+          increase(job_placement:reviewstream_clicks:max[1h]) < job_placement:reviewstream_clicks:expected1h / 2
+          and job_placement:reviewstream_clicks:expected1h >= 50
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Click-through of the placement {{ $labels.placement }} is under half of the last day's
+          runbook: docs/delivery.md#alerts
+
+      - alert: ReviewstreamOutcomesIncomplete
+        expr: |
+          sum by (job) (increase(reviewstream_lists_dropped_total[10m])) > 0
+          or min by (job) (reviewstream_outcomes_age_seconds) > 600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Served lists go unrecorded, or their outcomes are not being counted
+          runbook: docs/delivery.md#alerts

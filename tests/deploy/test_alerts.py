@@ -42,6 +42,8 @@ LONG, LONG_REVIEWS = errors("mae", window="long"), errors("window_reviews", wind
 AGE, UNSEEN = 'model_age_seconds{model="ranm",}', 'model_unseen_events{model="ranm",}'
 FAILED = 'training_last_failed{model="ranm",}'
 LOST = 'lost_messages_total{cause="expired",}'
+LISTS = 'lists_total{placement="home",}'
+CLICKS = 'outcomes_total{placement="home",source="trending",outcome="clicks",}'
 MOVING = "0.5+0.00001x400"
 
 # One sample a minute, in promtool's notation. A number stays as it is.
@@ -97,6 +99,9 @@ FIRING = {
     "an old model": ({AGE: 4 * DAY}, "StaleModel warning ranm"),
     "rising complaints": ({"issues{}": 2}, "RisingComplaints warning"),
     "an open burst": ({"open_bursts{}": 1}, "SuspiciousBurst warning"),
+    "clicks stop": ({LISTS: "0+100x400", CLICKS: "0+5x25 125x400"}, "ClickThroughFall warning"),
+    "lists are dropped": ({"lists_dropped_total{}": "0x30 0+9x60"}, "OutcomesIncomplete warning"),
+    "outcomes are not counted": ({"outcomes_age_seconds{}": "0+60x90"}, "OutcomesIncomplete warning"),
     "an unreadable archive": ({"insights_up{}": 0}, "InsightsDown warning"),
     "no careful reader": ({"careful_reader_failing{}": 1}, "CarefulReaderFailing warning"),
     "a failed training": ({FAILED: 1}, "TrainingFailed warning ranm"),
@@ -110,6 +115,8 @@ QUIET = {
     "a backfill beside live traffic": BACKFILLING,
     "a backfill with a high error": BACKFILLING | {errors("mae", window="long", traffic="backfill"): 2},
     "a dump sent again": FLOOD | {LIVE: 0.5, EVENTS: 900},
+    "fewer lists, clicked as often": {LISTS: "0+100x25 2500+20x400", CLICKS: "0+5x25 125+1x400"},
+    "too few clicks to judge": {LISTS: "0+10x400", CLICKS: "0+0.5x25 12.5x400"},
     "a burst": {LAG: "0x30 90000x5 0x60"},
     "lag that only a sum over servers would find": {LAG: 9000},
     "rejects that only a sum over servers would find": {REJECTS: "0+4x90"},

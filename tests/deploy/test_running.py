@@ -89,7 +89,7 @@ def in_grafana(expression):
 
 @pytest.fixture(scope="module")
 def scraped(running):
-    """Prometheus has watched a backfill, live reviews, a reject and a training of the text model."""
+    """Prometheus has watched a backfill, live reviews, a reject, a click and a training of the text model."""
     every = sum(map(len, running.targets.values()))
     wait_until(lambda: query(running, "sum(up)") == [every], "every role to be scraped")
     with client(running, "compose") as shop:
@@ -99,6 +99,9 @@ def scraped(running):
         log.append("reviews", [(0, b'{"user": "u", "item": "i", "rating": 9}')])
         log.close()
         shop.send([{"user": f"live{n}", "item": "amp", "rating": 4, "text": "Warm tone."} for n in range(5)])
+        page = shop.recommend("live0")
+        shop.send({"type": "view", "user": "live0", "item": page.items[0].item, "request": page.request})
+        wait_until(lambda: shop.outcomes().clicks, "the click")
     assert settle(running, "compose")["rejected"] == 1
     settled = time.time()
     wait_until(lambda: query(running, f"min(timestamp(up)) > {settled + 2}"), "two more scrapes")
