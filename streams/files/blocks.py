@@ -31,6 +31,7 @@ from streams.files.cells import NOT_A_NUMBER, is_blank, word
 from streams.files.converter import Converter, is_verified, without_point
 from streams.files.interactions import kind_of
 from streams.files.plan import INTERACTIONS, ONE_KIND, REVIEWS
+from streams.files.rows import Block
 from streams.files.users import EMPTY
 
 _ODD: Any = object()  # in place of a cell that sends its row the slow way
@@ -59,9 +60,9 @@ def wanted_columns(converter: Converter) -> list[str]:
 class Converted:
     """`events` has one for each row, but those at the places in `odd` are not to be used."""
 
-    def __init__(self, converter: Converter, block: dict[str, list[Any]]) -> None:
-        self._converter, self._block = converter, block
-        self.odd: set[int] = set()
+    def __init__(self, converter: Converter, block: Block) -> None:
+        self._converter, self._block = converter, block.columns
+        self.odd = set(block.unparsed)
         self._size = len(self._cells("user") or ())
         nobody = converter.users.nobody if converter.users else EMPTY
         items = self._cells("item") or [converter.plan.constants["item"]] * self._size

@@ -1,7 +1,6 @@
 """Reads a run of well-formed CSV rows at once. The row-by-row reader takes over wherever one is not."""
 
 import csv
-import io
 from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
@@ -18,16 +17,19 @@ BLOCK_CHARS, _LEAST_BLOCK_CHARS = 2**21, 2**14  # each call of Polars costs a mi
 class DelimitedBlocks:
     def __init__(self, text: Text, delimiter: str, columns: Sequence[str], is_quoted: bool) -> None:
         self._text, self._delimiter, self._columns, self._is_quoted = text, delimiter, columns, is_quoted
-        self._size = BLOCK_CHARS
+        self._size, self._is_at_fault = BLOCK_CHARS, False
 
     def next_block(self, wanted: list[str], _known: Collection[str]) -> Block | None:
+        if self._is_at_fault:
+            self._is_at_fault = False
+            return None
         data = self._text.whole_lines(self._size)
         ends, last_lines = _well_formed(data, self._delimiter, len(self._columns), self._is_quoted)
         starts, first_lines = np.append(0, ends), self._text.lines_read + 1 + np.append(0, last_lines)
         taken = int(starts[-1])
-        rest = io.StringIO(data[taken:].decode(), newline="").readlines()
-        self._text.lines_read = int(first_lines[-1]) - 1 + len(rest)
-        self._text.unread(rest)
+        self._text.lines_read = int(first_lines[-1]) - 1
+        self._text.give_back(data[taken:])
+        self._is_at_fault = 0 < taken < len(data)
         # What follows a fault is scanned again, so where faults are many the blocks are small.
         self._size = min(max(2 * taken, _LEAST_BLOCK_CHARS), BLOCK_CHARS)
 

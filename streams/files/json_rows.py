@@ -64,16 +64,20 @@ def _next_block(text: Text, wanted: list[str], known: Collection[str]) -> Block 
         return None
     decode = msgspec.json.Decoder(row_type).decode
     rows: list[object] = []
+    unparsed = []
     # Only the last line can be too long, and an empty one fails.
     remaining = iter(lines if len(lines[-1]) < MAX_ROW_CHARS else [*lines[:-1], b""])
     while len(rows) < len(lines):
         try:
             rows.extend(map(decode, remaining))
         except msgspec.DecodeError:
-            rows.append(row_type())
+            unparsed.append(len(rows))
+            rows.append(rows[-1] if rows else row_type())
     columns = {column: list(map(attrgetter(f"column{place}"), rows)) for place, column in enumerate(wanted)}
     return Block(
-        columns, lambda place: _rows_of(first + place, lines[place].decode().removeprefix(BYTE_ORDER_MARK))
+        columns,
+        lambda place: _rows_of(first + place, lines[place].decode().removeprefix(BYTE_ORDER_MARK)),
+        unparsed,
     )
 
 

@@ -6,7 +6,6 @@ import itertools
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from operator import add, itemgetter
 from typing import IO
 
@@ -42,6 +41,7 @@ def tie_breaks(pairs: Iterable[str]) -> NDArray[np.uint32]:
 class Sorter:
     def __init__(self) -> None:
         self._run: list[bytes] = []
+        self._keys: list[NDArray[np.void]] = []  # of the run, while it is unsorted
         self._run_bytes, self._longest = 0, 1
         self._spilled: list[tuple[IO[bytes], list[int]]] = []  # each with where its batches end
 
@@ -50,6 +50,7 @@ class Sorter:
         keys = np.empty(len(encoded), _KEY)
         keys["time"], keys["place"] = times, places
         self._run += map(add, keys.view(f"V{_KEY.itemsize}").tolist(), encoded)
+        self._keys.append(keys)
         sizes = list(map(len, encoded))
         self._run_bytes += sum(sizes) + _BYTES_OVERHEAD * len(sizes)
         self._longest = max(self._longest, max(sizes))
@@ -58,12 +59,25 @@ class Sorter:
 
     def batches(self) -> Iterator[list[Event]]:
         """Leaves out exact repeats."""
-        self._run.sort()
+        self._sort()
         runs = [self._pieces(self._run), *itertools.starmap(_unspilled, self._spilled)]
         records = _distinct(itertools.chain.from_iterable(_merged(runs)))
         events = map(_decode, map(itemgetter(slice(_KEY.itemsize, None)), records))
         while batch := list(itertools.islice(events, self._count(BATCH_EVENTS, _BATCH_BYTES))):
             yield batch
+
+    def _sort(self) -> None:
+        """NumPy orders the keys far quicker than the records can be, but only the records settle a tie."""
+        if not self._keys:
+            return
+        keys, self._keys = np.concatenate(self._keys), []
+        times, places = keys["time"].astype(np.float64), keys["place"].astype(np.uint32)
+        if (np.diff(times) < 0).any():
+            order = np.lexsort((places, times))
+            self._run = list(map(self._run.__getitem__, order.tolist()))
+            if (np.diff(times[order]).astype(bool) | np.diff(places[order]).astype(bool)).all():
+                return
+        self._run.sort()
 
     def _count(self, most_events: int, most_bytes: int) -> int:
         return min(most_events, most_bytes // self._longest + 1)
@@ -76,10 +90,9 @@ class Sorter:
     def _spill(self) -> None:
         file = tempfile.TemporaryFile()  # noqa: SIM115 (it has no name, so not even a kill leaves it behind)
         weakref.finalize(self, file.close)
-        self._run.sort()
-        with ThreadPoolExecutor(2) as threads:
-            packed = threads.map(cramjam.lz4.compress_block, map(encode, self._pieces(self._run)))
-            self._spilled.append((file, list(itertools.accumulate(map(file.write, packed), initial=0))))
+        self._sort()
+        packed = map(cramjam.lz4.compress_block, map(encode, self._pieces(self._run)))
+        self._spilled.append((file, list(itertools.accumulate(map(file.write, packed), initial=0))))
         self._run, self._run_bytes = [], 0
 
 

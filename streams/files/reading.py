@@ -153,14 +153,18 @@ class _Rows:
         self.left_out: Counter[str] = Counter()
 
     def batches(self, first: list[Row], table: Table) -> Iterator[list[Event]]:
-        converter = self._converter
+        converter, count = self._converter, _ROWS_AT_ONCE
         yield self._events(first)
         while True:
             next_block = table.next_block if blocks.is_plain(converter) else None
             if next_block and (block := next_block(blocks.wanted_columns(converter), converter.seen)):
-                yield self._events_of_block(block)
+                events = self._events_of_block(block)
+                # After many plain rows, a fault is likely to be a lone one.
+                count = 0 if len(events) > _ROWS_AT_ONCE else _ROWS_AT_ONCE
+                yield events
             elif (row := next(table.rows, None)) is not None:
-                yield self._events(itertools.chain([row], itertools.islice(table.rows, _ROWS_AT_ONCE)))
+                yield self._events(itertools.chain([row], itertools.islice(table.rows, count)))
+                count = _ROWS_AT_ONCE
             else:
                 return
 
@@ -180,7 +184,7 @@ class _Rows:
         return events
 
     def _events_of_block(self, block: Block) -> list[Event]:
-        plain, start = blocks.Converted(self._converter, block.columns), 0
+        plain, start = blocks.Converted(self._converter, block), 0
         events: list[Event] = []
         for place in sorted(plain.odd):
             events += plain.events[start:place]

@@ -23,10 +23,11 @@ Row = tuple[int, Cells | str, object]
 
 
 class Block(NamedTuple):
-    """Consecutive rows. All the cells of one that could not be parsed are None."""
+    """Consecutive rows."""
 
     columns: dict[str, list[Any]]
     rows_at: Callable[[int], Iterable[Row]]  # the row at a place, unless it is empty
+    unparsed: Collection[int] = ()  # places whose cells are only a filler
 
 
 @dataclass
@@ -47,11 +48,14 @@ class Text:
         self._encoding = encoding
         self._stream = io.TextIOWrapper(file, encoding, newline="")
         self._unread: deque[str] = deque()
+        self._ahead: IO[str] = io.StringIO()  # what a block left; it comes after the unread lines
         self.lines_read = 0
 
     def lines(self) -> Iterator[str]:
         """Lines with their endings. One that is too long comes cut short, but is still too long."""
-        while line := self._unread.popleft() if self._unread else self._rest_of_line():
+        while (
+            line := self._unread.popleft() if self._unread else self._ahead.readline() or self._rest_of_line()
+        ):
             self.lines_read += 1
             yield line.removeprefix(BYTE_ORDER_MARK)  # files that were joined have one each
 
@@ -61,7 +65,7 @@ class Text:
 
     def whole_lines(self, size: int) -> bytes:
         """About `size` characters in UTF-8, with LF for CRLF and at the end. The caller counts the lines."""
-        text = "".join(self._unread)
+        text = "".join(self._unread) + self._ahead.read()
         self._unread.clear()
         if len(text) < size:
             text = "".join([text, self._read(size), self._rest_of_line()])
@@ -72,6 +76,10 @@ class Text:
         if (chars[np.flatnonzero(chars == ord("\r")) + 1] == ord("\n")).all():
             return data.replace(b"\r", b"")  # several times quicker than a search for two bytes
         return data.replace(b"\r\n", b"\n")
+
+    def give_back(self, data: bytes) -> None:
+        """The end of what `whole_lines` gave."""
+        self._ahead = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
     def chunk(self, size: int) -> str:
         text = self._read(size)
