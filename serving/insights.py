@@ -65,6 +65,7 @@ class InsightsThread:
         self.source = insights.source
         self.counts: Counts | None = None  # None until they have been counted, or while they cannot be
         self.problem = ""  # why they cannot be
+        self.quotes_seconds: float | None = QUOTES_SECONDS
         self._insights, self._text, self._recommender, self._on_store = insights, text, recommender, on_store
         self._thread = ThreadPoolExecutor(1, "insights")
         self._waiting = 0
@@ -86,7 +87,7 @@ class InsightsThread:
         quotes = quotes if known_basis == basis else {}
         if missing := [aspect for aspect in aspects if aspect not in quotes]:
             try:
-                async with asyncio.timeout(QUOTES_SECONDS):
+                async with asyncio.timeout(self.quotes_seconds):
                     found = await self._answer(
                         through, bursts, lambda v: praise_and_complaint(v, item, missing)
                     )

@@ -115,6 +115,7 @@ class Engine:
         counts = stack.enter_context(TemporaryFile())  # noqa: SIM115 (the stack closes it)
         tally = Tally(counts.fileno(), [(each.method, each.path) for each in ENDPOINTS], 1, 0)
         service = Service(self._settings, self._log, self._store, tally)
+        service.insights.quotes_seconds = None  # no shopper waits here
         stack.callback(_close, service)
         self._transport = httpx.ASGITransport(App(service, ENDPOINTS, {}, service.gate, tally))
         self._loop = stack.enter_context(closing(asyncio.new_event_loop()))
@@ -124,7 +125,7 @@ class Engine:
         stack.callback(self._loop.call_soon_threadsafe, self._loop.stop)
         recording = asyncio.run_coroutine_threadsafe(service.recorder.keep_recording(), self._loop)
         # The sleep lets the loop end the task before it stops.
-        stack.callback(lambda: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result(1))
+        stack.callback(lambda: asyncio.run_coroutine_threadsafe(asyncio.sleep(0), self._loop).result())
         stack.callback(recording.cancel)
 
     def _publish_text(self) -> None:
