@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 )
 @click.option("--items", type=click.Path(path_type=Path), help="A catalogue, which is loaded first.")
 @click.option(
-    "--top", type=click.IntRange(1, 100), help="Also ask for a list of this length before each review."
+    "--top", type=click.IntRange(1, 100), help="Also ask for a list of this length before each event."
 )
 @click.option("--no-towers", is_flag=True, help="Leave ADLRP and RANM out, which is much quicker.")
 @with_reading
@@ -37,7 +37,7 @@ def replay(
 ) -> None:
     """Backtest on a file: predict each review, then learn it.
 
-    Writes report.html, report.json and predictions.csv.
+    Writes report.html, report.json and predictions.csv, and with --top also lists.csv.
     """
     from streams.files import NeedsOptions, ReadOptions, read
 
@@ -71,14 +71,15 @@ def replay(
 def _summarise(report: dict[str, Any]) -> None:
     from streams.replay.page import NAMES
 
-    if not report["scored"]:
-        click.echo("No review has stars, so nothing was scored.")
-        return
-    errors = report["errors"]["all"]["models"]
-    for model in ("served", "river_default", "running_mean", "constant_median"):
-        click.echo(f"{NAMES[model]:<20} RMSE {errors[model]['rmse']:.3f}   MAE {errors[model]['mae']:.3f}")
-    for name, found in report.get("ranking", {}).get("lists", {}).items():
-        click.echo(f"{NAMES[name]:<20} NDCG {found['ndcg']:.4f}  hit rate {found['hit_rate']:.4f}")
+    if not (report["scored"] or "behaviour" in report):
+        click.echo("No review has stars, so nothing was scored. --top scores views, carts and purchases.")
+    for model in ("served", "river_default", "running_mean", "constant_median") if report["scored"] else ():
+        errors = report["errors"]["all"]["models"][model]
+        click.echo(f"{NAMES[model]:<20} RMSE {errors['rmse']:.3f}   MAE {errors['mae']:.3f}")
+    rankings = {"": report.get("ranking", {}).get("lists", {}), "  on behaviour": report.get("behaviour", {})}
+    for note, lists in rankings.items():
+        for name, found in lists.items():
+            click.echo(f"{NAMES[name]:<20} NDCG {found['ndcg']:.4f}  hit rate {found['hit_rate']:.4f}{note}")
 
 
 COMMANDS = [replay]

@@ -41,7 +41,7 @@ def render(report: dict[str, Any]) -> str:
     page = templates.get_template("report.html")
     return page.render(
         report=report,
-        verdicts=_verdicts(report) if report["scored"] else [],
+        verdicts=_verdicts(report),
         is_best=_is_best,
         names=NAMES,
         plots=plots,
@@ -51,10 +51,14 @@ def render(report: dict[str, Any]) -> str:
 
 
 def _verdicts(report: dict[str, Any]) -> list[str]:
-    errors = report["errors"]["all"]["models"]
-    verdicts = [_verdict("RMSE", errors, "rmse", min), _verdict("MAE", errors, "mae", min)]
+    verdicts = []
+    if report["scored"]:
+        errors = report["errors"]["all"]["models"]
+        verdicts += [_verdict("RMSE", errors, "rmse", min), _verdict("MAE", errors, "mae", min)]
     if report.get("ranking", {}).get("liked_reviews"):
         verdicts.append(_verdict("NDCG", report["ranking"]["lists"], "ndcg", max))
+    if "behaviour" in report:
+        verdicts.append(_verdict("NDCG of views, carts and purchases", report["behaviour"], "ndcg", max))
     return verdicts
 
 

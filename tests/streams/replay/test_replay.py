@@ -110,3 +110,23 @@ def test_ids_stay_exact_and_names_stay_text(tmp_path):
 def test_a_file_with_no_stars_gives_an_empty_report(tmp_path):
     report, rows = replay(tmp_path, [Review("u", "a", None, "", "Nice.", START)], "--no-towers")
     assert (report["scored"], report["reviews"], rows) == (0, 1, [])
+
+
+def test_behaviour_gets_lists_that_repeat_exactly_with_the_tree_ranker(tmp_path):
+    reviews = [e for batch in generate(7000, users=700, items=80, end=START) for e in batch][80:]
+    rows = [
+        f"{r.user},{r.item},{('view', 'cart', 'purchase')[n % 3]},{r.time}" for n, r in enumerate(reviews)
+    ]
+    (source := tmp_path / "events.csv").write_text("\n".join(["user,item,event,time", *rows]))
+    report, predictions = replay(tmp_path / "a", source, "--top=10")
+    assert (predictions, report["towers"][0]["kind"]) == ([], "ranker")
+    assert report["behaviour"]["served"]["ndcg"] > report["behaviour"]["trending"]["ndcg"]
+    assert "beats the best baseline (trending list)" in (tmp_path / "a/report.html").read_text()
+    written, latest = (tmp_path / "a/lists.csv").read_text(), {}
+    lists = list(csv.DictReader(written.splitlines()))
+    assert (len(lists), list(lists[0])) == (7000, ["user", "item", "time", "kind", "top"])
+    for row in lists:
+        assert latest.get(row["user"]) not in json.loads(row["top"])
+        latest[row["user"]] = row["item"]
+    assert replay(tmp_path / "b", source, "--top=10")[0] == report
+    assert (tmp_path / "b/lists.csv").read_text() == written
