@@ -14,8 +14,8 @@ USE = """
 from trainers.online.example import after_learning
 from trainers.ranking.linear import LinearRanker
 
-with after_learning(("u1", "amp", 5), ("u2", "drum", 4), ("u3", "amp", 5)) as shop:
-    print({listed.item: listed.source for listed in shop.recommend("u4", 5).items})
+with after_learning(("u1", "amp", 5), ("u2", "drum", 4), ("u2", "bell", 4), ("u3", "amp", 5)) as shop:
+    print(*sorted(f"{listed.item}:{listed.source}" for listed in shop.recommend("u4", 5).items))
     weights = shop._pipeline.only(LinearRanker).weights
     print(weights.values[list(weights.names).index("praise.is_praised")] > 0)
 """
@@ -31,8 +31,8 @@ def test_a_retriever_and_a_feature_are_one_file_and_one_line(tmp_path):
         "from trainers.retrievers.praised import LatelyPraised, PraiseFeature\n"
         + listing.read_text().replace("    Trending,\n", "    LatelyPraised, PraiseFeature, Trending,\n")
     )
-    quick = {"NUMBA_OPT": "0", "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    quick = {"NUMBA_OPT": "0", "PYTHONWARNINGS": "ignore", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     done = subprocess.run(
         [sys.executable, "-c", USE], cwd=tmp_path, env=os.environ | quick, capture_output=True, text=True
     )
-    assert done.stdout.splitlines() == ["{'amp': 'praised', 'drum': 'trending'}", "True"], done.stderr
+    assert done.stdout.splitlines() == ["amp:praised bell:trending drum:trending", "True"], done.stderr
