@@ -33,7 +33,7 @@ SEEDS = {
     "price": ["price", "value", "expensive"],
     "ambience": ["atmosphere", "decor", "music"],
 }
-REVIEWS_OF_A_SIGN = COMPLAINTS = 100
+REVIEWS_OF_A_SIGN, COMPLAINTS = 50, 100
 
 
 @functools.cache

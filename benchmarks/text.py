@@ -1,8 +1,8 @@
-"""Measures the text analysis beside its peers, on public data.
+"""Measures the compiled reader and the polarity model beside their peers, on public data.
 
-    python -m benchmarks.text [sentences] [arabic] [stars] [aspects] [speed]
+    python -m benchmarks.text [arabic] [stars] [aspects] [speed]
 
-With no names it runs all five. Times are CPU seconds of one thread, after compilation.
+With no names it runs all four. Times are CPU seconds of one thread, after compilation.
 """
 
 import functools
@@ -14,11 +14,11 @@ import time
 import numpy as np
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import SGDRegressor
-from sklearn.metrics import balanced_accuracy_score, root_mean_squared_error
+from sklearn.metrics import root_mean_squared_error
 from sklearn.model_selection import train_test_split
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
-from benchmarks.inputs import DATA, HOTELS, INSTRUMENTS
+from benchmarks.inputs import DATA, HOTELS
 from features.text.evaluation import evaluate_polarity
 from features.text.model import ASPECT_SAMPLE, TextModel, next_aspect_refresh, next_refresh
 from reviewcore.formats.facts import SENTIMENT_SCALE
@@ -26,15 +26,14 @@ from reviewcore.settings.text import TextSettings
 from streams.files import ReadOptions, read
 
 SETTINGS = TextSettings()
-# Model-labelled. An aspect matches a topic if CLEAR of its ten first words are among the topic's.
+# The hotel reviewers' topics, and the aspect for each.
 TOPICS = {
-    "location": "location located walk walking distance close station metro subway block blocks central near",
-    "rooms": "room rooms bed beds bathroom shower bath spacious suite size pillows bedroom",
-    "cleanliness": "clean cleanliness spotless dirty filthy stains stained smell carpet mold housekeeping",
-    "service": "staff service helpful courteous polite attentive concierge desk professional rude",
-    "value": "price value money worth rate paid pay deal cost budget cheap expensive reasonable",
+    "location": "location",
+    "rooms": "room",
+    "cleanliness": "cleanliness",
+    "service": "service",
+    "value": "price",
 }
-CLEAR = 3
 
 
 @functools.cache
@@ -47,20 +46,6 @@ def reviews_of(path):
 
 def texts_and_stars(reviews):
     return [review.words for review in reviews], np.array([review.rating for review in reviews])
-
-
-def sentences():
-    texts, stars = texts_and_stars(reviews_of(DATA / "labelled/product_sentences.csv.gz"))
-    learned = TextModel.learned(SETTINGS, [reviews_of(INSTRUMENTS)])
-    vader = SentimentIntensityAnalyzer()
-    print("Balanced accuracy on product sentences")
-    for name, scores in {
-        "learned from Instruments": learned.analyse(texts)["sentiment"],
-        "our lexicon alone": TextModel.initial(SETTINGS).analyse(texts)["sentiment"],
-        "VADER": np.array([vader.polarity_scores(text)["compound"] for text in texts]),
-        "always positive": np.ones(len(texts)),
-    }.items():
-        print(f"  {name:28}{balanced_accuracy_score(stars > 3, scores > 0):.3f}")
 
 
 def arabic():
@@ -131,26 +116,19 @@ def aspects():
         given = {(row["user"], row["item"]): row["aspect_stars"] for row in map(json.loads, lines)}
     records = model.analyse([review.words for review in reviews])
     own = np.array([[given[one.user, one.item].get(topic, np.nan) for topic in TOPICS] for one in reviews])
-    print(
-        "Correlation with the reviewer's stars for a topic (the match of aspect to topic is model-labelled)."
-    )
+    print("Correlation with the reviewer's stars for a topic.")
     print("'Apart' is those stars less the reviewer's mean for the five topics.")
-    print(f"  {'topic':13}{'best aspect':22}words  reviews  aspect   whole   apart: aspect   whole")
-    matched = set()
-    for column, (topic, listed) in enumerate(TOPICS.items()):
-        hits = [len(set(aspect.words[:10]) & set(listed.split())) for aspect in model.aspects]
-        best = int(np.argmax(hits))
-        if hits[best] >= CLEAR:
-            matched.add(best)
+    print(f"  {'topic':13}  reviews  aspect   whole   apart: aspect   whole")
+    for column, (topic, name) in enumerate(TOPICS.items()):
+        best = model.aspect_names.index(name)
         rows = (records["mentions"][:, best] > 0) & ~np.isnan(own).any(axis=1)
         local = records["aspect_sentiment"][rows, best] / records["mentions"][rows, best] / SENTIMENT_SCALE
         truth = own[rows, column]
         table = np.corrcoef([local, records["sentiment"][rows], truth, truth - own[rows].mean(axis=1)])
         print(
-            f"  {topic:13}{model.aspects[best].name:22}{hits[best]:5}{rows.sum():9,}"
+            f"  {topic:13}{rows.sum():9,}"
             f"{table[0, 2]:8.2f}{table[1, 2]:8.2f}{table[0, 3]:16.2f}{table[1, 3]:8.2f}"
         )
-    print(f"  {len(matched)} of {len(TOPICS)} topics have a clear aspect of their own")
 
 
 def speed():
@@ -171,7 +149,7 @@ def speed():
 
 
 if __name__ == "__main__":
-    PARTS = {part.__name__: part for part in (sentences, arabic, stars, aspects, speed)}
+    PARTS = {part.__name__: part for part in (arabic, stars, aspects, speed)}
     if set(sys.argv[1:]) - set(PARTS):
         sys.exit(__doc__)
     for chosen in sys.argv[1:] or PARTS:

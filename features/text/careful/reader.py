@@ -32,7 +32,7 @@ SCALE = 5.0  # log-odds at which sentiment is 0.76
 LEAST_PROBABILITY = 0.3  # of a clause's aspect; under it, it has none
 # A quote needs these log-odds of its sign, and this probability of its aspect.
 # A complaint needs more, since complaints are rarer and a false one does more harm.
-PRAISE_LOG_ODDS, COMPLAINT_LOG_ODDS, QUOTED_PROBABILITY = 5.5, -7.0, 0.7
+PRAISE_LOG_ODDS, COMPLAINT_LOG_ODDS, QUOTED_PROBABILITY = 5.5, -7.0, 0.8
 ASPECT_POWER = 0.25  # of that probability, in the quote's confidence
 # The compiled reader's stars and verdict count half after this many reviews.
 HALF_TRUST = 1_000
