@@ -53,9 +53,9 @@ def test_it_reads_with_nothing_learned(initial, networks):
     assert opinions == [("price", 1), ("battery", -1)]
 
 
-def test_it_quotes_by_meaning_and_outranks_the_compiled_reader(model, taught, networks):
-    quote = "It took a whole month to get here, which is unacceptable."
-    document = f"I got it for my son. {quote} Why is the battery so terrible?"
+def test_it_finds_aspects_by_meaning_and_quotes_only_what_is_sure(model, taught, networks):
+    quote = "The shipping was horribly slow and careless."
+    document = f"I got it for my son. It took three weeks to come. {quote} Why is the battery so terrible?"
     careful = CarefulReader(taught, networks).analyse([document])[0]
     found = [
         (document[at : at + size], taught.aspect_names[aspect], sign < 0)
@@ -63,6 +63,7 @@ def test_it_quotes_by_meaning_and_outranks_the_compiled_reader(model, taught, ne
         if size
     ]
     assert found == [(quote, "delivery", True)]
+    assert careful["mentions"][taught.aspect_names.index("delivery")] == 2
     assert model.revision < taught.revision == careful["revision"] - 1
 
 
