@@ -99,7 +99,7 @@ def _start_service(
 ) -> None:
     from reviewcore.backends import holding_data_dir
     from reviewstream.runtime.multiprocess import run_children
-    from serving.server import bind
+    from serving.server import bind, url_of
 
     embedded = settings.embedded
     ready = partial(_announce, "The demo's dashboard, on generated reviews," if demo else "reviewstream")
@@ -110,11 +110,15 @@ def _start_service(
         return
     from reviewstream.runtime.embedded import run_embedded
 
+    url = url_of(listener)
     log = run_embedded(settings, listener, supervisor, ready)
     if demo:
+        from reviewcore.settings.server import split_keys
         from reviewstream.runtime.demo import feed_generated
 
-        supervisor.keep_running("demo", partial(feed_generated, log, supervisor.stop))
+        keys = settings.server.read_key or settings.server.write_key or settings.server.admin_key
+        key = next(iter(split_keys(keys)), None)
+        supervisor.keep_running("demo", partial(feed_generated, log, url, key, supervisor.stop))
 
 
 def _announce(what: str, url: str) -> None:

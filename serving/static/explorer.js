@@ -77,7 +77,7 @@ async function showList(compared = false, supposed = undefined) {
   try {
     const path = side === "user" ? "recommend" : "similar";
     const [page, summary] = await Promise.all([
-      call(path, { [side]: id, n: LISTED, ...supposed?.query }),
+      call(path, { [side]: id, n: LISTED, record: "false", ...supposed?.query }),
       id ? call("profile", { [side]: id }).then(summaryOf, noProfile) : "For an anonymous visitor",
     ]);
     const unknown = page.known_item === false && (await call("items", { title: id.slice(0, 200) }));

@@ -18,8 +18,16 @@ const VERDICT_MOODS = { better: "good", worse: "bad" };
 const RANKED = 5;
 const NO_ASPECTS = "No aspects yet: they are learned once a few hundred reviews have come.";
 
-function issueOf({ item, title, aspect, before, after, quotes }, { days }) {
-  const opened = { days, item, aspect, every: "week", sentiment: "negative", since: after.since };
+const openedIssue = ({ item, aspect, after }) => ({
+  item,
+  aspect,
+  every: "week",
+  sentiment: "negative",
+  since: after.since,
+});
+
+function issueOf(issue, { days }) {
+  const { aspect, before, after, quotes } = issue;
   const [earlier, now] = [before, after].map(({ complaints, reviews }) => percent(complaints, reviews));
   const counts = `${after.complaints} of ${after.reviews} reviews since ${day(after.since)} complain of it. `;
   return html(
@@ -28,7 +36,7 @@ function issueOf({ item, title, aspect, before, after, quotes }, { days }) {
     html(
       "p",
       { class: "tags" },
-      linkTo("insights", opened, itemName({ item, title }), ": ", html("bdi", {}, aspect)),
+      linkTo("insights", { days, ...openedIssue(issue) }, itemName(issue), ": ", html("bdi", {}, aspect)),
       pill(`${earlier} → ${now}`, "bad"),
     ),
     html("small", {}, counts, `Before, ${before.complaints} of ${before.reviews} did.`),
@@ -138,7 +146,9 @@ addPage("insights", (given) => {
       .filter((each) => !each.hidden && !each.merged_into)
       .map(({ name }) => name);
     if (!names.length) return card("Trend", "", empty(NO_ASPECTS));
-    const query = { aspect: names[0], ...given };
+    const isOpen = given.aspect || given.item || given.category;
+    const [clearest] = isOpen ? [] : (await call("issues", { days: given.days, n: 1 })).issues;
+    const query = { aspect: names[0], ...(clearest && openedIssue(clearest)), ...given };
     const beside = query.item ? comparisonCard(query) : standingsCard(query);
     return [trendCard(query, names), html("div", { class: "sides" }, reviewsCard(query), beside)];
   });

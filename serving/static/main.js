@@ -5,10 +5,12 @@ import { askForKey, call, whenKeyIsGiven } from "./api.js";
 import { find } from "./dom.js";
 import { offer } from "./explorer.js";
 import "./insights.js";
+import "./lists.js";
 import "./moderation.js";
 import { showOperations } from "./operations.js";
 import "./review.js";
 import { showPage } from "./router.js";
+import "./steering.js";
 import { showTiles } from "./tiles.js";
 
 const POLL_MS = 1000;

@@ -51,6 +51,10 @@ export const field = (label, control) => html("label", {}, html("small", {}, lab
 export const input = (name, value = "", attributes = {}) =>
   html("input", { type: "text", name, value, dir: "auto", autocomplete: "off", ...attributes });
 
+export const lines = (name, value = "", placeholder = "") =>
+  html("textarea", { name, placeholder, rows: 2, dir: "auto" }, value);
+export const linesOf = (text = "") => text.split(/\r?\n/).filter((line) => line.trim());
+
 // Each option is a value, or a value and its label.
 export function select(name, options, chosen) {
   const option = ([value, label = value]) =>

@@ -73,18 +73,16 @@ def _batches(
         user_ids = [f"generated-user-{number}" for number in who.tolist()]
         times = end - np.round(span * (1 - progress), 3)
         ratings = stars.astype(float).tolist()
-        yield list(
-            map(Review, user_ids, map(_item_id, what.tolist()), ratings, titles, texts, times.tolist())
-        )
+        yield list(map(Review, user_ids, map(item_id, what.tolist()), ratings, titles, texts, times.tolist()))
 
 
-def _item_id(number: int) -> str:
+def item_id(number: int) -> str:
     return f"generated-item-{number}"
 
 
 def _item(number: int, time: float) -> Item:
     title = f"{_SERIES[number % len(_SERIES)]} {product_of(number)} {number // NICHES + 1} (generated)"
-    return Item(_item_id(number), title, [category_of(number).name, product_of(number)], None, time)
+    return Item(item_id(number), title, [category_of(number).name, product_of(number)], None, time)
 
 
 class _Pairs:

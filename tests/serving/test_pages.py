@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from reviewstream import Review
+from reviewstream import Item, Review
 from streams.generator.stream import DEFAULT_END
 from tests.support.api import KEYS, stocked_shop
 from tests.support.troubles import FAULTS, MARKUP, attacked
@@ -100,11 +100,68 @@ def test_aspects_are_renamed_and_merged(page, tmp_path):
         assert (merged["name"], merged["merged_into"]) == (MARKUP, second)
 
 
-@pytest.mark.parametrize("address", ["insights", "insights?item=speaker", "moderation?item=speaker"])
+def test_the_explorer_tries_filters_and_a_session_and_stores_nothing(page, troubled):
+    shop, client = troubled
+    client.send([Item(f"mug{n}", f"Mug {n}", attributes={"price": n}) for n in (5, 6, 50)], wait=True)
+    before = client.outcomes().lists, shop.get("/v1/status")["events"]
+    visit(page, shop, "explorer", "read")
+    entries = page.locator(".ranked > li")
+    expect(entries).to_have_count(10)
+    expect(entries.first).to_contain_text("Proposed by")
+    viewed = entries.first.locator("b").inner_text()
+    entries.first.get_by_role("link", name="View it").click()
+    expect(page.get_by_label("Viewed in this session")).not_to_be_empty()
+    expect(entries).to_have_count(10)
+    assert viewed not in entries.locator("b").all_inner_texts()
+
+    page.get_by_label("Conditions").fill("price<10\nprice>5")
+    press(page, "Show the list")
+    page.reload()
+    expect(entries.locator("b")).to_have_text(["Mug 6"])
+    page.get_by_label("Conditions").fill("price")
+    press(page, "Show the list")
+    expect(page.locator("#page [role=alert]")).to_contain_text("price")
+    assert (client.outcomes().lists, shop.get("/v1/status")["events"]) == before
+
+
+def test_a_rule_is_previewed_saved_and_deleted_and_an_experiment_run(page, troubled):
+    shop, client = troubled
+    client.send(Item("recalled", "Recalled toy", attributes={"brand": "Risky"}), wait=True)
+    visit(page, shop, "rules")
+    rules, experiments = (page.locator("section", has_text=words) for words in ("Boost, bury", "The ranges"))
+    rules.get_by_label("Name").fill(MARKUP)
+    rules.get_by_label("Action").select_option("block")
+    rules.get_by_label("Conditions").fill("brand=Risky")
+    press(page, "Preview")
+    expect(rules.locator("li")).to_have_text(["Recalled toy"])
+    assert client.policy().rules == []
+    press(page, "Save the rule…")
+    press(page, "Save")
+    expect(rules.locator(".row b")).to_have_text(MARKUP)
+    assert client.recommend(where=["brand=Risky"]).items == []
+    press(page, f"Delete {MARKUP}")
+    press(page, "Delete")
+    expect(rules).to_contain_text("There are no rules.")
+
+    experiments.get_by_label("Name").fill("worth")
+    press(page, "Start…")
+    press(page, "Start")
+    expect(experiments.locator("article")).to_contain_text("running")
+    expect(experiments).to_contain_text(client.experiment("worth").verdict)
+    press(page, "Adopt default…")
+    press(page, "Adopt")
+    expect(experiments).to_contain_text("default was adopted")
+    page.reload()
+    expect(page.locator("#page")).to_contain_text(f"{client.outcomes().lists} lists earned")
+
+
+@pytest.mark.parametrize(
+    "address", ["insights", "insights?category=Audio", "explorer", "moderation?item=speaker", "rules"]
+)
 def test_a_page_fits_a_phone_in_the_dark(page, troubled, address):
     page.set_viewport_size(PHONE)
     page.emulate_media(color_scheme="dark")
     visit(page, troubled[0], address)
-    expect(page.locator("#page [role=alert]")).to_have_count(0)
     expect(page.get_by_text("Loading…")).to_have_count(0)
+    expect(page.locator("#page [role=alert]")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
