@@ -95,6 +95,10 @@ def test_the_demo_says_that_it_is_generated_and_leaves_nothing(shop, tmp_path):
     demo = shop.start("demo").ready()
     wait_until(lambda: demo.stats().get("reviews", 0) > 12_020, "history and some live reviews")
     assert "generated" in demo.output
+    wait_until(lambda: demo.get("/v1/issues", item="generated-failing-item")["total"], "the failing product")
+    assert "generated-item-399" in [burst["item"] for burst in demo.get("/v1/admin/bursts")["bursts"]]
+    wait_until(lambda: demo.get("/v1/outcomes")["clicks"], "a shopper's click")
+    assert demo.get("/v1/admin/experiments")["experiments"][0]["variants"]["default"]["users"]
     assert demo.stats()["rejected"] == 0
     assert demo.stop(signal.SIGINT) == 0
     assert not shop.settings.data_dir.exists()
