@@ -7,6 +7,7 @@ import argparse
 import io
 import logging
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -30,6 +31,7 @@ def main() -> None:
         "--stall-seconds", type=float, default=STALL_SECONDS, help="raise it on a busy machine"
     )
     arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what it started is ended
     logging.getLogger("kafka").setLevel(logging.CRITICAL + 1)
     folder, began, done, out = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic(), 0, sys.stdout
     print(f"The logs are in {folder}, which is kept if the run fails.", flush=True)

@@ -35,7 +35,7 @@ class Roles:
             self.supervisor.keep_running(role, partial(self._train, heartbeat, loaded))
         else:
             self.supervisor.keep_running(
-                role, partial(self._work, self._maker(role, heartbeat), heartbeat, loaded)
+                role, partial(self._work, self._maker(role, heartbeat, loaded), heartbeat, loaded)
             )
         self.supervisor.wait_for(loaded.is_set)
         if role == "writer":
@@ -51,14 +51,16 @@ class Roles:
         """Or until the worker is blocked, which the status then explains."""
         self.supervisor.wait_for(lambda: heartbeat.latest.ready or bool(heartbeat.latest.problem))
 
-    def _maker(self, role: str, heartbeat: Heartbeat) -> Callable[[ExitStack], Worker]:
+    def _maker(
+        self, role: str, heartbeat: Heartbeat, loaded: threading.Event
+    ) -> Callable[[ExitStack], Worker]:
         settings, log, store = self.settings, self.log, self.store
         if role == "writer":
             from streams.workers.writing import Writing
             from streams.writer import Writer
 
             return lambda stack: Writing(stack.enter_context(closing(Writer(settings, log, store))), store)
-        consumer = self._consumer(role)
+        consumer = self._consumer(role, loaded)
         if role == "analyser":
             from streams.workers.analysing import Analysing
 
@@ -67,15 +69,18 @@ class Roles:
 
         return lambda _: Learning(settings, log, store, consumer, heartbeat)
 
-    def _consumer(self, role: str) -> Consumer:
+    def _consumer(self, role: str, loaded: threading.Event) -> Consumer:
         if isinstance(self.log, SqliteLog):
             return EmbeddedConsumer(self.log, _TOPICS[role])
         from streams.workers.agent import run_agent
 
         buffer = FetchBuffer(self.log, _TOPICS[role])
-        self.supervisor.keep_running(
-            role, partial(run_agent, self.settings, role, buffer, self.supervisor.stop)
-        )
+
+        def consume() -> None:
+            loaded.wait()  # or it would take partitions from a worker that can serve them
+            run_agent(self.settings, role, buffer, self.supervisor.stop)
+
+        self.supervisor.keep_running(role, consume)
         return buffer
 
     def _work(

@@ -46,6 +46,7 @@ class _App(faust.App):
 def run_agent(settings: Settings, role: str, buffer: FetchBuffer, stop: threading.Event) -> None:
     """Blocks until `stop` is set, then leaves the group so that the others take over at once."""
     group = f"{settings.name}.{role}"
+    buffer.revoke()  # from now on, the group must answer in time
     while not stop.is_set():
         try:
             asyncio.run(_consume(settings, group, buffer, stop))

@@ -69,7 +69,7 @@ class FetchBuffer:
         self._queues: dict[int, _Queue] = {}
         self._assigned: frozenset[int] = frozenset()
         self._confirmed = 0.0
-        self._joining_since: float | None = time.monotonic()
+        self._joining_since: float | None = None
         self._problem = ""
         self._busy_since: float | None = None
 
