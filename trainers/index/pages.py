@@ -10,7 +10,7 @@ from reviewcore.formats.facts import SENTIMENT_SCALE
 from reviewcore.formats.records import Int64, Matrix, UInt8, Vector
 from reviewcore.settings.text import MAX_ASPECTS
 from reviewcore.state.table import MISSING, Cached, Keys, Row, change, find, slot_of
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import compiled, count_bits, inner
 from trainers.index.bitmaps import WORD_ITEMS, Bitmap
 from trainers.pipeline.rows import ItemRow, popularity_of
 from trainers.pipeline.top_lists import family_of, list_key
@@ -91,8 +91,10 @@ def search(
         for n in range(len(aspects)):
             allowed[word] &= _within(page, aspects[n], _grade(ranges[n, 0]), _grade(ranges[n, 1]))
         bits = allowed[word]
-        for at in range(WORD_ITEMS - 1 if bits else -1, -1, -1):
-            if bits >> at & 1 and page.items[at] and (any_stock or not page.unavailable[at]):
+        while bits:
+            at = count_bits(~bits & (bits - 1))  # of the lowest bit that is set
+            bits &= bits - 1
+            if page.items[at] and (any_stock or not page.unavailable[at]):
                 found[0, count], found[1, count] = word * WORD_ITEMS + at, page.items[at]
                 found[2, count] = page.popularity[at]
                 count += 1

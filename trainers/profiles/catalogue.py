@@ -133,7 +133,7 @@ class Catalogue(Component):
                 if card != old:
                     _describe(steps[n], card, old)
                 if _indexed(card) != _indexed(before):
-                    index.change(positions.item(slot) - 1, terms_of(before), terms_of(card))
+                    index.change(positions.item(slot) - 1, terms_of(old) if old else {}, terms_of(card))
                     edits += 1
             if card != old:
                 cards[key] = card

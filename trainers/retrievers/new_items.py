@@ -24,7 +24,7 @@ from trainers.profiles.seeds import seeds_of
 
 _DRAWN = 4  # from each source, for one place
 _SEEDS = 3  # the user's latest items, one of which a list's new items should fit
-_FARTHEST = BITS // 3  # differing bits, for a cosine of a half
+_FARTHEST = BITS // 2  # differing bits, at which two meanings are unrelated
 _MEANING_WEIGHT = 6.0  # of the cosine, beside the ranker's logit
 _TRIAL_POPULARITY = 20.0  # from which an item needs no help
 _LEAST_STARS, _PRIOR_STARS, _PRIOR_REVIEWS = 3.0, 4.0, 2

@@ -77,7 +77,7 @@ def test_the_help_ends(store, ending):
 @pytest.mark.skipif(not is_enabled(TextSettings(careful=True)), reason="the extra `reader` is not installed")
 def test_the_encoder_finds_a_new_item_that_shares_no_word(store, tmp_path):
     events = [entry(f"new{n}", START + DAY, title=f"Gift card{n}") for n in range(200)]
-    events += [entry("new-amp", START + DAY, title="Tube combo amp for electric bass players")]
+    events += [entry("new-amp", START + DAY, title="Marshall tube combo for electric guitarists")]
     events += [entry("new-tea", START + DAY, title="Loose sencha, a Japanese herbal infusion for the teapot")]
     events += [entry(f"new{n}", START + DAY, title=f"Gift card{n}") for n in range(200, 300)]
     events += [entry(f"{k}{n}", title=f"{TITLES[k]} no{n}") for k in TITLES for n in range(30)]
