@@ -25,7 +25,7 @@ Widths = tuple[int, int, int]  # the columns in use: for anyone, with seeds, and
 
 _LEAST_LIKING = 75  # in PERCENT, for an interaction to be a training example
 # The first so many are all used. Of later ones a falling share is, chosen by the pair's key.
-# It rests at a middle share until the tree ranker has had examples enough.
+# For users with a history, it rests at a middle share until the tree ranker has had examples enough.
 _FULLY_USED, _MIDDLE_SHARE, _USED_AT_MIDDLE, _LEAST_SHARE = 4000.0, 0.2, 40_000.0, 0.02
 _SAMPLE_SHIFT, _SAMPLE_MASK = 20, 0xFFFF
 _PRIOR_VARIANCE, _PROCESS_NOISE = 0.05, 2e-5
@@ -167,7 +167,9 @@ class LinearRanker(Ranker):
     @inner
     def pauses(shop: Shop, update: Update) -> bool:
         examples = _counts(shop.model).examples + 1
-        share = max(_FULLY_USED / examples, min(_MIDDLE_SHARE, _USED_AT_MIDDLE / examples), _LEAST_SHARE)
+        share = max(_FULLY_USED / examples, _LEAST_SHARE)
+        if update.user.interactions or update.user.signals:
+            share = max(share, min(_MIDDLE_SHARE, _USED_AT_MIDDLE / examples))
         draw = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK
         is_sampled = draw < share * (_SAMPLE_MASK + 1)
         example = _example(update.step)
