@@ -1,17 +1,39 @@
 """With `owned=only`, keeps what the user has bought. The filter Unseen does `owned=exclude`."""
 
-from trainers.pipeline.component import Filter
+from reviewcore.formats.records import Bool, Record
+from reviewcore.system.compiled import inner
+from trainers.pipeline.component import Filter, getter
+from trainers.pipeline.pool import enter
 from trainers.pipeline.request import Pick, Request
+from trainers.pipeline.rows import UserRow
+from trainers.pipeline.shop import Shop, Work
+from trainers.profiles.signals import signals_of
 from trainers.retrievers.own_items import bought_by
+
+
+class OwnedWanted(Record):
+    is_asked: Bool
+
+
+_wanted = getter(Work, OwnedWanted)
 
 
 class OnlyOwned(Filter):
     name = "owned"
+    parts = {Work: OwnedWanted}
 
     def configure(self, request: Request) -> None:
-        self._owned = (
-            set(bought_by(self.state, request.user).tolist()) if request.filters.owned == "only" else None
-        )
+        self.work["is_asked"] = is_asked = request.filters.owned == "only"
+        self._owned = set(bought_by(self.state, request.user).tolist()) if is_asked else None
+
+    @staticmethod
+    @inner
+    def prepare(shop: Shop, user: UserRow) -> bool:
+        """Other lists leave out the user's very latest item."""
+        pool, latest = shop.work.pool, signals_of(user).latest[0].item
+        if latest and _wanted(shop.work).is_asked:
+            pool.entries[enter(pool, latest)].closed = False
+        return True
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
         return picks if self._owned is None else [pick for pick in picks if pick.item in self._owned]

@@ -14,7 +14,7 @@ from trainers.ranking.trees import LEAD
 from trainers.ratings.tower_slots import RANKER
 
 FIRST_FIT = 1000  # examples
-_TREES = 100
+_TREES = 150
 # Small, heavily regularised trees, since an example has one bit of truth in 32 rows.
 _PARAMETERS = {
     "objective": "lambdarank",

@@ -38,9 +38,7 @@ class Core:
         self.pipeline, self._state, self._accept = pipeline, pipeline.state, accept
         self._monitor = Monitor(pipeline.state)
         self._visitors, self._bursts = pipeline.only(Visitors), pipeline.only(Bursts)
-        self._pausing = [
-            each for each in pipeline.components if type(each).at_pause is not Component.at_pause
-        ]
+        self._pausing = pipeline.having(Component, "at_pause")
 
     def learn(self, events: Sequence[Event], facts: Records, observer: Observer | None = None) -> Records:
         """For any event that has an item and is no directive. Gives the steps."""

@@ -53,14 +53,18 @@ class Pipeline:
         self.logits: Any = self.pool["logits"]
         self._own_tables = [state.tables[name] for name in OWN_TABLE_NAMES]
         self.components = [component(self) for component in COMPONENTS]
-        self._retrievers, self._filters = self.all(Retriever), self.all(Filter)
-        self._screens = [f for f in self.all(IndexedFilter) if type(f).screen is not IndexedFilter.screen]
-        self._rerankers = self.all(Reranker)
+        self._retrievers, self._filters = self.all(Retriever), self.having(Filter, "configure")
+        self._keeping, self._screens = self.having(Filter, "keep"), self.having(IndexedFilter, "screen")
+        self._rerankers = self.having(Reranker, "rerank")
         self.ranker, self.rating_model = self.only(Ranker), self.only(RatingModel)
         self.sources = [*(retriever.name for retriever in self._retrievers), "given"]
 
     def all(self, kind: type[Kind]) -> list[Kind]:
         return [component for component in self.components if isinstance(component, kind)]
+
+    def having(self, kind: type[Kind], hook: str) -> list[Kind]:
+        """Those that have written the hook."""
+        return [each for each in self.all(kind) if getattr(type(each), hook) is not getattr(kind, hook)]
 
     def only(self, kind: type[Kind]) -> Kind:
         (component,) = self.all(kind)
@@ -87,7 +91,7 @@ class Pipeline:
         return picks
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        for stage in self._filters:
+        for stage in self._keeping:
             picks = stage.keep(request, picks)
         return picks
 

@@ -25,8 +25,7 @@ Widths = tuple[int, int, int]  # the columns in use: for anyone, with seeds, and
 
 _LEAST_LIKING = 75  # in PERCENT, for an interaction to be a training example
 # The first so many are all used. Of later ones a falling share is, chosen by the pair's key.
-# For users with a history, it rests at a middle share until the tree ranker has had examples enough.
-_FULLY_USED, _MIDDLE_SHARE, _USED_AT_MIDDLE, _LEAST_SHARE = 4000.0, 0.2, 40_000.0, 0.02
+_FULLY_USED, _LEAST_SHARE = 4000.0, 0.02
 _SAMPLE_SHIFT, _SAMPLE_MASK = 20, 0xFFFF
 _PRIOR_VARIANCE, _PROCESS_NOISE = 0.05, 2e-5
 _LEAST_LOGIT = -80.0  # below the best; a 32-bit float ends there
@@ -35,27 +34,35 @@ _LEAST_LOGIT = -80.0  # below the best; a 32-bit float ends there
 class RankerCounts(Record):
     examples: Int64  # used or not
     logged: Int64  # for the tree ranker
+    extra_time: Float64  # of the latest that was only logged
 
 
 class Example(Record):
     is_used: Bool
+    is_extra: Bool  # it is only logged
 
 
 class Normaliser(Record):
     log_total: Float64  # of the first candidates for a list
 
 
-_counts = getter(ModelRow, RankerCounts)
-_example = getter(Step, Example)
+ranker_counts_of = getter(ModelRow, RankerCounts)
+example_of = getter(Step, Example)
 _normaliser = getter(Work, Normaliser)
 
 
 @inner
-def _is_example(model: ModelRow, update: Update) -> bool:
+def is_example(model: ModelRow, update: Update) -> bool:
     """An old event, or a run of one item as in a file sorted by item, says nothing of what is chosen next."""
     step, is_run = update.step, update.item.key == model.last_item
     is_choice = is_signal(step) or (step.is_first and step.liking >= _LEAST_LIKING)
     return is_choice and step.teaches and step.lateness < 1 and not is_run
+
+
+@inner
+def is_sampled(model: ModelRow, update: Update, share: float) -> bool:
+    draw = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK
+    return draw < share * (_SAMPLE_MASK + 1) and is_example(model, update) and is_known(update.item)
 
 
 @inner
@@ -166,28 +173,24 @@ class LinearRanker(Ranker):
     @staticmethod
     @inner
     def pauses(shop: Shop, update: Update) -> bool:
-        examples = _counts(shop.model).examples + 1
-        share = max(_FULLY_USED / examples, _LEAST_SHARE)
-        if update.user.interactions or update.user.signals:
-            share = max(share, min(_MIDDLE_SHARE, _USED_AT_MIDDLE / examples))
-        draw = (pair_key(update.user.key, update.item.key) >> _SAMPLE_SHIFT) & _SAMPLE_MASK
-        is_sampled = draw < share * (_SAMPLE_MASK + 1)
-        example = _example(update.step)
-        example.is_used = is_sampled and _is_example(shop.model, update) and is_known(update.item)
-        return example.is_used
+        share = max(_FULLY_USED / (ranker_counts_of(shop.model).examples + 1), _LEAST_SHARE)
+        example_of(update.step).is_used = is_sampled(shop.model, update, share)
+        return example_of(update.step).is_used
 
     def at_pause(self, batch: Batch, n: int) -> None:
         fact, step = batch.facts[n], batch.steps[n]
-        if part_in(step, Example)["is_used"]:
+        is_used, is_extra = part_in(step, Example).item()
+        if is_used or is_extra:
             self.pipeline.configure(Request(fact["user"], 0))
             self.pipeline.find_candidates(step["user"], NO_KEYS)
             LinearRanker.score(self, is_first=True)
+        if is_used:
             self._train(fact["item"])
 
     @staticmethod
     @inner
     def predict(shop: Shop, update: Update) -> None:
-        _counts(shop.model).examples += _is_example(shop.model, update)
+        ranker_counts_of(shop.model).examples += is_example(shop.model, update)
 
     def _train(self, chosen: int) -> None:
         weights, last = self.weights, self.state.model["last_item"].item()

@@ -8,17 +8,28 @@ import safetensors.numpy
 from pydantic import Field
 
 from reviewcore.formats.records import Vector
+from reviewcore.monitoring.accuracy import LIVE_SECONDS
 from reviewcore.settings.section import Section
 from reviewcore.state.keys import tower_head_cell
 from reviewcore.state.table import Keys
-from reviewcore.system.compiled import compiled
+from reviewcore.system.compiled import compiled, inner
 from trainers.pipeline.component import Batch, part_in
-from trainers.pipeline.shop import Work
+from trainers.pipeline.shop import Shop, Update, Work
 from trainers.profiles.seeds import seeds_of
 from trainers.ranking import forest
 from trainers.ranking.examples import SHORTLIST, columns_hash, log_example
 from trainers.ranking.forest import Forest, Table
-from trainers.ranking.linear import Columns, Example, LinearRanker, RankerCounts, Widths, columns_in_use
+from trainers.ranking.linear import (
+    Columns,
+    Example,
+    LinearRanker,
+    RankerCounts,
+    Widths,
+    columns_in_use,
+    example_of,
+    is_sampled,
+    ranker_counts_of,
+)
 from trainers.ratings.gate import record_gain
 from trainers.ratings.tower_slots import RANKER_SLOTS, TowerState, slots_in, version_mark
 
@@ -30,6 +41,12 @@ CONTEXT = ("linear.lead", "linear.place", "linear.share", "user.seeds", "user.it
 LEAD, _PLACE, _SHARE, _SEEDS, _ITEMS, _ABSENCE = range(len(CONTEXT))
 _FIRST_FEATURE = len(CONTEXT)
 _JUDGED_PLACES = 10
+# Trees need more examples than the linear ranker uses. Those are taken where they slow no flood of events.
+_EXTRA_SHARE, _SECONDS_BETWEEN_EXTRA = 0.5, 0.02
+# A challenger has newer data, so it need only be surely better than this share of the champion's gain.
+_RETAINED_GAIN = 0.5
+
+_linear_pauses, _linear_predict = LinearRanker.pauses, LinearRanker.predict
 
 
 class RankerSettings(Section):
@@ -110,10 +127,30 @@ class TreeRanker(LinearRanker):
         self._apply(Forest.blank(0))
         record_gain(np.zeros_like(self._slots), RANKER_SLOTS[0], 0.0)
 
+    @staticmethod
+    @inner
+    def pauses(shop: Shop, update: Update) -> bool:
+        """A backtest that observes an event stands for live traffic."""
+        fact, step, user, _, _ = update
+        if _linear_pauses(shop, update):
+            return True
+        is_due = fact.time >= ranker_counts_of(shop.model).extra_time + _SECONDS_BETWEEN_EXTRA
+        is_wanted = step.observed or (is_due and fact.logged - fact.time <= LIVE_SECONDS)
+        has_history = user.interactions + user.signals > 0
+        example_of(step).is_extra = is_wanted and has_history and is_sampled(shop.model, update, _EXTRA_SHARE)
+        return example_of(step).is_extra
+
+    @staticmethod
+    @inner
+    def predict(shop: Shop, update: Update) -> None:
+        _linear_predict(shop, update)
+        if example_of(update.step).is_extra:
+            ranker_counts_of(shop.model).extra_time = update.fact.time
+
     def at_pause(self, batch: Batch, n: int) -> None:
         """An example says something of the trees only if the chosen item is on the shortlist."""
         super().at_pause(batch, n)
-        if not part_in(batch.steps[n], Example)["is_used"]:
+        if not any(part_in(batch.steps[n], Example).item()):
             return
         shortlist, rows, width = _shortlist(self.pipeline.works, self.columns, self.widths)
         items, chosen = self.pipeline.candidates["item"][shortlist].tolist(), batch.facts[n]["item"]
@@ -128,16 +165,16 @@ class TreeRanker(LinearRanker):
         _rescore(self.pipeline.works, shortlist, forest.predict(trees, rows))
 
     def _judge(self, rows: Table, chosen: int) -> None:
-        """The champion is compared with the linear ranker, and the challenger with whichever serves."""
-        served = _dcg(chosen)
+        """The champion is compared with the linear ranker, and the challenger by a test of non-inferiority."""
+        baseline = _dcg(chosen)
         states = [(slot, self._states.item(slot)) for slot in RANKER_SLOTS]
         for wanted in (TowerState.ACTIVE, TowerState.SHADOW):
             for slot, state in states:
                 if state == wanted and (trees := self._forest(slot)):
                     logits = rows[:, LEAD] + forest.predict(trees, rows)
                     earned = _dcg(int(np.count_nonzero(logits > logits[chosen])))
-                    record_gain(self._slots, slot, earned - served)
-                    served = earned
+                    record_gain(self._slots, slot, earned - baseline)
+                    baseline += _RETAINED_GAIN * (earned - baseline)
 
     def _served(self, slot: int) -> Forest | None:
         return self._forest(slot) if part_in(self.pipeline.settings, RankerSettings)["trees"].item() else None

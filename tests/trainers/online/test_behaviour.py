@@ -65,6 +65,11 @@ def test_buy_again_is_offered_only_where_buyers_come_back(shop, repeats, offered
     assert set(shop.top("u3", 100, filters=Filters(owned="only"))) == bought
 
 
+def test_a_purchase_is_owned_at_once(shop):
+    shop.send([Purchase("me", "a", START), Purchase("me", "b", START + 1)])
+    assert sorted(shop.top("me", filters=Filters(owned="only"))) == ["a", "b"]
+
+
 def test_seen_and_a_review_with_no_later_purchase_keep_an_item_out(shop):
     shop.send([Purchase("me", item, START) for item in "abcd"])
     shop.send([Seen("me", "a", START + 1), *(Review("me", item, 5.0, time=START + 1) for item in "bc")])
