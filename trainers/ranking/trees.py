@@ -165,7 +165,7 @@ class TreeRanker(LinearRanker):
         _rescore(self.pipeline.works, shortlist, forest.predict(trees, rows))
 
     def _judge(self, rows: Table, chosen: int) -> None:
-        """The champion is compared with the linear ranker, and the challenger by a test of non-inferiority."""
+        """The champion must beat the linear ranker, and the challenger pass a test of non-inferiority."""
         baseline = _dcg(chosen)
         states = [(slot, self._states.item(slot)) for slot in RANKER_SLOTS]
         for wanted in (TowerState.ACTIVE, TowerState.SHADOW):
