@@ -1,4 +1,4 @@
-# docker build -f deploy/Dockerfile -t reviewstream:0.1.0 .
+# docker build -f deploy/Dockerfile -t reviewstream:0.2.0 .
 FROM python:3.11-bookworm AS build
 # "towers" and "reader" add the CPU build of Torch. With --build-arg EXTRAS= the online model serves alone.
 ARG EXTRAS=towers,reader

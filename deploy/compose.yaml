@@ -14,7 +14,7 @@ x-service: &service
 # The health check is the image's own.
 x-role: &role
   <<: *service
-  image: reviewstream:0.1.0
+  image: reviewstream:0.2.0
   pull_policy: never
   init: true
   cap_drop: [ALL]

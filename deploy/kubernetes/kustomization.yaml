@@ -15,7 +15,7 @@ patches:
 
 images:
   - name: reviewstream
-    newTag: 0.1.0
+    newTag: 0.2.0
 
 configMapGenerator:
   - name: reviewstream
