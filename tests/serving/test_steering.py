@@ -100,3 +100,13 @@ def test_lists_that_cannot_be_recorded_are_served_and_counted(tmp_path):
     with server_alone(tmp_path) as http:
         assert all(http.get("/v1/recommend").json()["request"] for _ in range(3))
         assert http.get("/v1/outcomes").json()["dropped"] == scrape(http)[("lists_dropped_total",)] == 3
+
+
+def test_the_client_and_the_commands_pass_on_what_a_list_takes(service):
+    client, cart = service.client, ["odd", "other"]
+    client.send([{"type": "purchase", "user": "buyer", "item": item} for item in cart], wait=True)
+    assert {each.item for each in client.recommend("buyer", owned="only").items} == set(cart)
+    asked = {"item": cart, "user": "buyer", "kind": "together", "record": False}
+    expected = service.get("/v1/similar", **asked)["items"]
+    assert [each.item for each in client.similar(**asked).items] == [each["item"] for each in expected]
+    assert command(service, "similar", *cart, "--user", "buyer", "--kind", "together")["items"] == expected

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewcore.contract.conditions import parse_where
-from reviewcore.contract.events import Directive, Item, Review
+from reviewcore.contract.events import Directive, Identify, Item, Review
 from reviewcore.contract.steering import MAX_RULES, NewExperiment, Placement, Policy, Rule, Variant
 from reviewcore.errors import BadInput
 from tests.support.shop import START, Shop
@@ -145,6 +145,19 @@ def test_a_pin_by_condition_is_the_best_match_that_the_user_lacks(shop):
     assert {shop.top(user, 2)[1] == "i0" for user in USERS[:100:5]} == {True, False}
 
 
+def test_rules_choose_which_item_stands_for_a_family(tmp_path):
+    shop = stocked(tmp_path)
+    first = shop.top("u1")[0]
+    for item in (first, "i590"):
+        shop.stock(item, parent="shoe")
+    shop.rule("launch", "pin", items=["i590"], position=2)
+    shown = [each.item for page in itertools.islice(shop.pages("u1", 10), 3) for each in page.items]
+    assert shown[1] == "i590" and first not in shown
+    shop.rule("launch", "block", items=["i590"])
+    shop.stock(first, available=False)
+    assert not {first, "i590"} & set(shop.top("u1", 100))
+
+
 _conditions = st.sampled_from(["brand=Acme", "brand!=Bolt", "price<40", "price>=150", "price>550"])
 _rules = st.tuples(st.sampled_from(["boost", "bury", "pin", "block"]), _conditions, st.integers(1, 30))
 
@@ -215,6 +228,13 @@ def test_users_keep_their_variants_and_get_what_those_say(tmp_path):
             assert sources == {"trending"} and set(items) <= set(trending[:20])
         else:
             assert items[0] == "i596" and "co-occurrence" not in sources
+
+    visitors = {f"cookie{n}": shop.ask.recommend(f"cookie{n}", 1).variant for n in range(20)}
+    shop.send([Identify(f"new {visitor}", visitor, next(_times)) for visitor in visitors])
+    for visitor, variant in visitors.items():
+        assert (
+            server.recommend(f"new {visitor}", 1).variant == server.recommend(visitor, 1).variant == variant
+        )
 
     shop.order(orders.End("worth", "other"))
     page = shop.ask.recommend(next(user for user in USERS if pages[user].variant == "default"), 10)
