@@ -1,30 +1,25 @@
-"""Writes a list for each of many users to a file, straight from the store."""
+"""Writes a list for each of many users to a file, straight from the store and on several cores."""
 
 import csv
+import io
+import multiprocessing
+import signal
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-import msgspec
 import polars as pl
 
-from features.text.model import LatestTextModel
 from reviewcore.archive import Archive
-from reviewcore.archive.served import ServedLists
-from reviewcore.contract.answers import UserPage
-from reviewcore.contract.conditions import check_aspects
 from reviewcore.errors import BadInput
-from reviewcore.registry import Registry
 from reviewcore.settings import Settings
-from reviewcore.store import Store
 from reviewcore.system.files import written_whole
 from trainers.pipeline.request import Filters
-from trainers.scoring.recommender import Recommender
-from trainers.steering.recording import Recording
 
-USERS_A_READ = 200
-ROWS_A_WRITE = 20_000
+ROWS_A_BATCH = 10_000
 EVENTS_A_PASS = 5_000_000  # the archive is read once for so many, which bounds the ids that are in memory
 ROW = pl.Schema(
     {
@@ -33,10 +28,12 @@ ROW = pl.Schema(
         **{"request": pl.String(), "variant": pl.String()},
     }
 )
+_LISTED = pl.Struct({name: ROW[name] for name in ("item", "title", "score", "expected", "source")})
+_LIST = pl.Schema({**dict.fromkeys(("user", "request", "variant"), pl.String()), "items": pl.List(_LISTED)})
 _USER = "user"
 _FORMULA = "^([=+\\-@\t\r])"
 
-Batches = Iterable[list[UserPage]]
+Batches = Iterable[bytes]  # of JSON lines
 
 
 def all_users(archive: Archive) -> Iterator[list[str]]:
@@ -72,73 +69,77 @@ def users_in(path: Path) -> Iterator[str]:
 
 
 def write_lists(
-    settings: Settings, store: Store, users: Iterable[str], n: int, filters: Filters, target: Path
+    settings: Settings, users: Iterable[str], n: int, filters: Filters, target: Path, workers: int
 ) -> int:
     """Gives the number of lists. An erased user gets none. The file appears once it is whole."""
     if (write := _WRITERS.get(target.suffix.lower())) is None:
         raise BadInput(f"cannot tell the format of {target.name}: end its name in {', '.join(_WRITERS)}")
-    names = LatestTextModel(Registry(settings.data_dir), settings.text).get().aspect_names
-    check_aspects(filters.where, names)
-    recording, incoming = Recording(settings.outcomes.record), ServedLists(settings.data_dir).incoming
-    recommender, waiting, count = Recommender(store, settings, lambda: names, recording), iter(users), 0
+    if not target.parent.is_dir():
+        raise BadInput(f"the folder {target.parent} does not exist")
+    waiting, count = iter(users), 0
 
-    def batches() -> Batches:
+    def batches(pool: Executor) -> Batches:
         nonlocal count
-        while some := list(islice(waiting, ROWS_A_WRITE // n)):
-            parts = (some[start : start + USERS_A_READ] for start in range(0, len(some), USERS_A_READ))
-            pages = [
-                page
-                for part in parts
-                for page in recommender.recommend_each(part, n, filters, but_erased=True)
-            ]
-            count += len(pages)
-            yield pages
-            if recording:
-                lines, recorded, _ = recording.take()
-                incoming.write(lines, recorded, recommender.trending())
+        running: deque[Future[bytes]] = deque()
+        while (some := list(islice(waiting, ROWS_A_BATCH // n))) or running:
+            if some:
+                running.append(pool.submit(_list_for, settings, some, n, filters))
+            if len(running) > 2 * workers or not some:
+                lines = running.popleft().result()
+                count += lines.count(b"\n")
+                yield lines
 
-    with written_whole(target) as draft, draft.open("wb") as file:
-        write(file, batches())
+    # A fork would copy the locks of Polars's threads and of SQLite.
+    with (
+        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _ignore_interrupts) as pool,
+        written_whole(target) as draft,
+        draft.open("wb") as file,
+    ):
+        write(file, filter(None, batches(pool)))
     return count
 
 
-def _rows(pages: list[UserPage]) -> pl.DataFrame:
+def _ignore_interrupts() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _list_for(settings: Settings, users: list[str], n: int, filters: Filters) -> bytes:
+    from streams.list_maker import maker_for  # only the workers load the models
+
+    return maker_for(settings).lines(users, n, filters)
+
+
+def _rows(lines: bytes) -> pl.DataFrame:
     """One for each item of each list."""
-    listed = [each for page in pages for each in page.items]
-    of_items = {
-        "position": [position for page in pages for position in range(1, len(page.items) + 1)],
-        **{
-            name: [getattr(each, name) for each in listed]
-            for name in ("item", "title", "score", "expected", "source")
-        },
-    }
-    of_lists = {
-        name: [value for page in pages for value in [getattr(page, name)] * len(page.items)]
-        for name in ("user", "request", "variant")
-    }
-    columns = of_items | of_lists
-    return pl.DataFrame({name: columns[name] for name in ROW}, ROW)
+    lists = pl.read_ndjson(io.BytesIO(lines), schema=_LIST).filter(pl.col("items").list.len() > 0)
+    positions = pl.int_ranges(1, pl.col("items").list.len() + 1)
+    return (
+        lists.with_columns(position=positions)
+        .explode("items", "position")
+        .unnest("items")
+        .select(ROW.names())
+    )
 
 
 def _write_parquet(file: IO[bytes], batches: Batches) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    with ParquetWriter(file, _rows([]).to_arrow().schema, compression="zstd") as writer:
-        for pages in batches:
-            writer.write_table(_rows(pages).to_arrow())
+    with ParquetWriter(file, pl.DataFrame(schema=ROW).to_arrow().schema, compression="zstd") as writer:
+        for lines in batches:
+            writer.write_table(_rows(lines).to_arrow())
 
 
 def _write_csv(file: IO[bytes], batches: Batches) -> None:
     """An apostrophe keeps a spreadsheet from running text as a formula. A plain negative number is none."""
     text = pl.col("user", "item", "title", "variant")
     guarded = pl.when(text.str.contains(r"^-\d+$")).then(text).otherwise(text.str.replace(_FORMULA, "'$1"))
-    _rows([]).write_csv(file)
-    for pages in batches:
-        _rows(pages).with_columns(guarded).write_csv(file, include_header=False)
+    pl.DataFrame(schema=ROW).write_csv(file)
+    for lines in batches:
+        _rows(lines).with_columns(guarded).write_csv(file, include_header=False)
 
 
 def _write_json_lines(file: IO[bytes], batches: Batches) -> None:
-    file.writelines(map(msgspec.json.Encoder().encode_lines, batches))
+    file.writelines(batches)
 
 
 _WRITERS: dict[str, Callable[[IO[bytes], Batches], None]] = {

@@ -1,5 +1,6 @@
 """The command that writes lists in bulk."""
 
+import os
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,8 @@ from reviewstream.cli.query import filter_options
 if TYPE_CHECKING:
     from reviewcore.settings import Settings
 
+_MOST_WORKERS = 4
+
 
 @click.command()
 @click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
@@ -23,8 +26,13 @@ if TYPE_CHECKING:
     help="One id on each line, or CSV or Parquet with a column `user`.  [default: all users]",
 )
 @filter_options
+@click.option(
+    "--workers", type=click.IntRange(min=1), help="Processes.  [default: one for each core, up to 4]"
+)
 @with_settings("data_dir", "kafka", "redis", "name")
-def lists(settings: "Settings", out: Path, file: Path | None, n: int, **asked: Any) -> None:
+def lists(
+    settings: "Settings", out: Path, file: Path | None, n: int, workers: int | None, **asked: Any
+) -> None:
     """Write a list for every user to OUT, whose name ends in .parquet, .csv or .jsonl."""
     import msgspec
     from tqdm import tqdm
@@ -50,9 +58,11 @@ def lists(settings: "Settings", out: Path, file: Path | None, n: int, **asked: A
     check_mode(settings)
     with closing(open_store(settings)) as store:
         total = sum(1 for _ in users_in(file)) if file else Head.read(store).users
-        users = users_in(file) if file else chain.from_iterable(all_users(archive))
-        with tqdm(users, desc="listing", total=total, unit=" users", disable=None, leave=False) as bar:
-            count = write_lists(settings, store, bar, n, filters, out)
+    users = users_in(file) if file else chain.from_iterable(all_users(archive))
+    with tqdm(users, desc="listing", total=total, unit=" users", disable=None, leave=False) as bar:
+        count = write_lists(
+            settings, bar, n, filters, out, workers or min(os.cpu_count() or 1, _MOST_WORKERS)
+        )
     click.echo(f"Wrote {count:,} lists to {out}.")
 
 

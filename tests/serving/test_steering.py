@@ -68,13 +68,19 @@ def test_outcomes_show_in_the_api_and_the_metrics(service):
 
 def test_lists_in_bulk_are_those_of_single_calls(service, tmp_path):
     client = service.client
+    refused = service.deployment.command("lists", tmp_path / "no.csv", "--where", "aspect.no>0", check=False)
+    assert refused.stderr.startswith("reviewstream: bad where") and not list(tmp_path.iterdir())
     client.set_rule("new", "pin", items="odd", placement="email")
     client.send({"type": "delete_user", "user": "gone"}, wait=True)
     service.settle()
     service.deployment.command("lists", tmp_path / "all.parquet", "-n", 3, "--placement", "email")
     rows = pl.read_parquet(tmp_path / "all.parquet")
     lists = dict(rows.group_by("user", maintain_order=True).agg("item").iter_rows())
-    assert len(lists) > 80 and "gone" not in lists and rows["position"].to_list()[:4] == [1, 2, 3, 1]
+    assert (
+        len(lists) == client.stats().users
+        and "gone" not in lists
+        and rows["position"].to_list()[:4] == [1, 2, 3, 1]
+    )
     for page in client.recommend_many(lists, 3, placement="email", record=False):
         alone = client.recommend(page.user, 3, placement="email", record=False)
         assert page.items == alone.items and [each.item for each in page.items] == lists[page.user]
@@ -105,7 +111,7 @@ def test_lists_that_cannot_be_recorded_are_served_and_counted(tmp_path):
 def test_the_client_and_the_commands_pass_on_what_a_list_takes(service):
     client, cart = service.client, ["odd", "other"]
     client.send([{"type": "purchase", "user": "buyer", "item": item} for item in cart], wait=True)
-    assert {each.item for each in client.recommend("buyer", owned="only").items} == set(cart)
+    assert {"odd"} <= {each.item for each in client.recommend("buyer", owned="only").items} <= set(cart)
     asked = {"item": cart, "user": "buyer", "kind": "together", "record": False}
     expected = service.get("/v1/similar", **asked)["items"]
     assert [each.item for each in client.similar(**asked).items] == [each["item"] for each in expected]

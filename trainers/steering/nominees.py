@@ -20,8 +20,8 @@ from trainers.retrievers.shelves import Shelves
 from trainers.steering.matching import factor_of
 from trainers.steering.plan import Plan
 
-MOST_FOR_PINS, MOST_FOR_BOOSTS = 128, 24
-_SPARE = 8  # for each pin, in case the filters drop some
+MOST_FOR_PINS, MOST_FOR_BOOSTS = 128, 12
+_SPARE = 5  # for each pin, in case the filters drop some
 # While events arrive, looking for the items takes at most this share of the time, and is done every second.
 _SHARE_OF_TIME, _LONGEST_SECONDS = 0.01, 1.0
 

@@ -6,6 +6,7 @@ from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Reranker
 from trainers.pipeline.request import Pick, Request
 from trainers.steering.matching import NONE_LEFT
+from trainers.steering.plan import Pin
 
 PINNED = "pinned"  # their `source`
 
@@ -19,18 +20,27 @@ class Pins(IndexedFilter, Reranker):
         self._pinned: dict[int, Pick] | None = None  # by index on the page
 
     def screen(self, request: Request) -> None:
-        plan, candidates = request.plan, self.pipeline.candidates
-        if self._pinned is not None or not (plan.pins and plan.matches):
+        if self._pinned is not None or not request.plan.pins:
             return
         self._pinned = {}
-        for position, rule, item in plan.pins:
-            index = position - 1 - len(request.shown)
-            while 0 <= index < request.n and (n := plan.matches.take(rule, item)) != NONE_LEFT:
-                key, score, _, maybe_seen, slot, *_ = candidates.item(n)
-                pick = Pick(key, score, PINNED, maybe_seen)
-                if self._passes(request, slot) and (kept := self.pipeline.keep(request, [pick])):
-                    (self._pinned[index],) = kept
-                    break
+        first = len(request.shown) + 1
+        pins = {
+            pin.position - first: pin for pin in request.plan.pins if 0 <= pin.position - first < request.n
+        }
+        while tried := {index: pick for index, pin in pins.items() if (pick := self._next(request, pin))}:
+            kept = {pick.item: pick for pick in self.pipeline.keep(request, [*tried.values()])}
+            self._pinned.update(
+                {index: kept[pick.item] for index, pick in tried.items() if pick.item in kept}
+            )
+            pins = {index: pins[index] for index in tried if index not in self._pinned}
+
+    def _next(self, request: Request, pin: Pin) -> Pick | None:
+        matches = request.plan.matches
+        while matches and (n := matches.take(pin.rule, pin.item)) != NONE_LEFT:
+            key, score, _, maybe_seen, slot, *_ = self.pipeline.candidates.item(n)
+            if self._passes(request, slot):
+                return Pick(key, score, PINNED, maybe_seen)
+        return None
 
     def _passes(self, request: Request, slot: int) -> bool:
         """The filters that have yet to screen it."""
@@ -44,6 +54,6 @@ class Pins(IndexedFilter, Reranker):
         if not self._pinned:
             return picks
         page = picks[: request.n - len(self._pinned)]
-        for index, pick in self._pinned.items():
+        for index, pick in sorted(self._pinned.items()):
             page.insert(index, pick)
         return page
