@@ -20,17 +20,18 @@ import sys
 import time
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import quote
 
 HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
 START_SECONDS = 120
 STOP_SECONDS = 30
+FAILURE_MILLISECONDS = 2000  # of silence, after which a Redis primary is replaced
 FAILURE = re.compile(r"\berror\b|^E: |Exception|Failed", re.IGNORECASE)
 DEBIAN_PACKAGES = {"redis-server": ("redis-server", "redis-tools"), "prometheus": ("prometheus",)}
 # The quick compiler and the serial collector start soonest, and leave the cores to the service.
@@ -179,6 +180,14 @@ def wait_for_end(folder: Path) -> None:
         time.sleep(0.02)
 
 
+def wait_for(condition: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise ServiceError("the Redis servers did not find each other")
+        time.sleep(0.1)
+
+
 def end(folder: Path) -> None:
     """Stops a server that another process started."""
     for number in (signal.SIGTERM, signal.SIGKILL):
@@ -314,7 +323,7 @@ class Kafka(Server):
 
 
 class Redis(Server):
-    """`url` holds the password and, for TLS, the certificate to trust."""
+    """`url` holds the password and, for TLS, the certificate to trust. `extra` is further settings."""
 
     ready = "Ready to accept connections"
 
@@ -324,9 +333,11 @@ class Redis(Server):
         port: int | None = None,
         password: str | None = None,
         tls: Certificate | None = None,
+        extra: Sequence[str] = (),
     ) -> None:
         super().__init__(folder, port)
-        self.password, self.tls = password, tls
+        self.password, self.tls, self.extra = password, tls, extra
+        self._client: Any = None
         place = (f":{quote(password, safe='')}@" if password else "") + f"{self.address}/0"
         self.url = f"rediss://{place}?ssl_ca_certs={quote(str(tls.cert))}" if tls else f"redis://{place}"
 
@@ -337,9 +348,191 @@ class Redis(Server):
         if self.tls:
             settings |= {"tls-port": self.port, "tls-auth-clients": "no"}
             settings |= {"tls-cert-file": self.tls.cert.resolve(), "tls-key-file": self.tls.key.resolve()}
-        added = "".join(f"{key} {quoted(value)}\n" for key, value in settings.items())
+        lines = [*(f"{key} {quoted(value)}" for key, value in settings.items()), *self.extra]
+        return self.configure("".join(f"{line}\n" for line in lines))
+
+    def configure(self, added: str) -> list[str]:
         (self.folder / "redis.conf").write_text((HERE / "redis.conf").read_text() + added, "utf-8")
         return [program("redis-server"), "redis.conf"]
+
+    def ask(self, *command: object, text: bool = True) -> Any:
+        """Sends one command, and gives the reply as it comes."""
+        import redis  # the command line works without it
+
+        if self._client is None:
+            self._client = redis.Redis.from_url(self.url, decode_responses=True, socket_timeout=STOP_SECONDS)
+            self._client.response_callbacks.clear()
+        return self._client.execute_command(*command, **({} if text else {"NEVER_DECODE": True}))
+
+
+class Sentinel(Redis):
+    ready = "+monitor master"
+
+    def configure(self, added: str) -> list[str]:
+        (self.folder / "sentinel.conf").write_text(added, "utf-8")
+        return [program("redis-server"), "sentinel.conf", "--sentinel"]
+
+
+class RedisGroup(ABC):
+    """Several servers that `url` names together. `nodes` are those that hold data."""
+
+    url: str
+
+    def __init__(self, folder: Path, password: str | None = None, tls: Certificate | None = None) -> None:
+        self.folder, self.password, self.tls = Path(folder).resolve(), password, tls
+        self.nodes: list[Redis] = []
+        self.sentinels: list[Redis] = []
+
+    @abstractmethod
+    def form(self) -> None:
+        """Starts the servers, and waits until they could fail over."""
+
+    def start(self) -> Self:
+        try:
+            self.form()
+        except BaseException:
+            self.kill()
+            raise
+        return self
+
+    def kill(self) -> None:
+        for server in (*self.sentinels, *self.nodes):
+            server.kill()
+
+    def primaries(self) -> list[Redis]:
+        return [node for node in self.nodes if node.process and node.ask("ROLE")[0] == "master"]
+
+    def wait_for_replicas(self) -> None:
+        live = [node for node in self.nodes if node.process]
+        wait_for(
+            lambda: all(
+                role[0] == "master" or role[3] == "connected" for role in (node.ask("ROLE") for node in live)
+            )
+        )
+
+    def add_node(self, *extra: str) -> Redis:
+        extra += ("repl-diskless-sync-delay 0", "repl-ping-replica-period 1")
+        if self.password:
+            extra += (f"masterauth {quoted(self.password)}",)
+        if self.tls:
+            extra += self.tls_between_servers(self.tls)
+        self.nodes.append(
+            Redis(self.folder / f"node-{len(self.nodes)}", None, self.password, self.tls, extra)
+        )
+        return self.nodes[-1].start()
+
+    @staticmethod
+    def tls_between_servers(tls: Certificate) -> tuple[str, ...]:
+        return "tls-replication yes", "tls-cluster yes", f"tls-ca-cert-file {quoted(tls.cert.resolve())}"
+
+    def url_of(self, kind: str, servers: Sequence[Redis], path: str = "") -> str:
+        hosts = ",".join(server.address for server in servers)
+        return servers[0].url.replace("://", f"+{kind}://").replace(f"{servers[0].address}/0", hosts + path)
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+class RedisSentinels(RedisGroup):
+    """A primary, its replica and three Sentinels. The password is also the Sentinels'."""
+
+    name = "shop"
+
+    def form(self) -> None:
+        primary = self.add_node()
+        self.add_node(f"replicaof {HOST} {primary.port}")
+        self.wait_for_replicas()
+        extra = [
+            f"sentinel monitor {self.name} {HOST} {primary.port} 2",
+            f"sentinel down-after-milliseconds {self.name} {FAILURE_MILLISECONDS}",
+            f"sentinel failover-timeout {self.name} {2 * FAILURE_MILLISECONDS}",
+            *([f"sentinel auth-pass {self.name} {quoted(self.password)}"] if self.password else []),
+            *(self.tls_between_servers(self.tls) if self.tls else []),
+        ]
+        for number in range(3):
+            self.sentinels.append(
+                Sentinel(self.folder / f"sentinel-{number}", None, self.password, self.tls, extra)
+            )
+            self.sentinels[-1].start()
+        wait_for(
+            lambda: all(len(each.ask("SENTINEL", "SENTINELS", self.name)) == 2 for each in self.sentinels)
+        )
+        wait_for(
+            lambda: all("ok" in str(each.ask("SENTINEL", "REPLICAS", self.name)) for each in self.sentinels)
+        )
+        self.url = self.url_of("sentinel", self.sentinels, f"/{self.name}")
+        if self.password:
+            self.url += f"{'&' if self.tls else '?'}sentinel_password={quote(self.password, safe='')}"
+
+
+class RedisCluster(RedisGroup):
+    """Three primaries, each with a replica. It needs Redis 7."""
+
+    size, slots = 3, 16384
+
+    def form(self) -> None:
+        buses = [free_port() for _ in range(2 * self.size)]
+        for bus in buses:
+            node = self.add_node(
+                "cluster-enabled yes", f"cluster-port {bus}", f"cluster-node-timeout {FAILURE_MILLISECONDS}"
+            )
+            node.ask("CLUSTER", "SET-CONFIG-EPOCH", len(self.nodes))
+            for other, other_bus in zip(self.nodes[:-1], buses, strict=False):
+                node.ask("CLUSTER", "MEET", HOST, other.port, other_bus)
+        for number, (primary, replica) in enumerate(
+            zip(self.nodes[: self.size], self.nodes[self.size :], strict=True)
+        ):
+            first, end = (self.slots * edge // self.size for edge in (number, number + 1))
+            primary.ask("CLUSTER", "ADDSLOTSRANGE", first, end - 1)
+            identity = primary.ask("CLUSTER", "MYID")
+            wait_for(lambda: identity in replica.ask("CLUSTER", "NODES"))  # noqa: B023
+            replica.ask("CLUSTER", "REPLICATE", identity)
+        self.wait_for_replicas()
+        self.url = self.url_of("cluster", self.nodes[: self.size])
+
+    def wait_for_replicas(self) -> None:
+        """And until every node knows of every live one."""
+        super().wait_for_replicas()
+        live = [node for node in self.nodes if node.process]
+
+        def knows_all(node: Redis) -> bool:
+            ports = {port for _, _, *group in node.ask("CLUSTER", "SLOTS") for _, port, *_ in group}
+            return ports == {each.port for each in live} and "cluster_state:ok" in node.ask("CLUSTER", "INFO")
+
+        wait_for(lambda: all(map(knows_all, live)))
+
+    def owner(self, slot: int) -> Redis:
+        ranges = self.primaries()[0].ask("CLUSTER", "SLOTS")
+        port = next(primary[1] for first, last, primary, *_ in ranges if first <= slot <= last)
+        return next(node for node in self.nodes if node.port == port)
+
+    @contextmanager
+    def moving(self, slot: int) -> Iterator[None]:
+        """Moves a slot to another primary. Within the block, half of its keys have gone."""
+        source = self.owner(slot)
+        target, *others = (node for node in self.primaries() if node is not source)
+        source_id, target_id = (node.ask("CLUSTER", "MYID") for node in (source, target))
+        login = ("AUTH", self.password) if self.password else ()
+
+        def migrate(most: int) -> bool:
+            if keys := source.ask("CLUSTER", "GETKEYSINSLOT", slot, most, text=False):
+                source.ask("MIGRATE", HOST, target.port, "", 0, STOP_SECONDS * 1000, *login, "KEYS", *keys)
+            return bool(keys)
+
+        target.ask("CLUSTER", "SETSLOT", slot, "IMPORTING", source_id)
+        source.ask("CLUSTER", "SETSLOT", slot, "MIGRATING", target_id)
+        half = source.ask("CLUSTER", "COUNTKEYSINSLOT", slot) // 2 + 1
+        migrate(half)
+        try:
+            yield
+        finally:
+            while migrate(half):
+                pass
+            for node in (target, source, *others):
+                node.ask("CLUSTER", "SETSLOT", slot, "NODE", target_id)
 
 
 class Prometheus(Server):

@@ -37,9 +37,12 @@ def open_store(settings: Settings) -> Store:
         from reviewcore.store.sqlite import SqliteStore
 
         return SqliteStore(settings.data_dir / STORE_FILE)
+    from reviewcore.store.cluster import ClusterStore
     from reviewcore.store.redis import RedisStore
+    from reviewcore.store.redis_url import RedisUrl
 
-    return RedisStore(settings.redis.get_secret_value(), settings.name)
+    url = settings.redis.get_secret_value()
+    return (ClusterStore if RedisUrl.parse(url).kind == "cluster" else RedisStore)(url, settings.name)
 
 
 def open_log(settings: Settings, connect: bool = True) -> Log:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from itertools import chain, product
+from itertools import chain
 from typing import Protocol
 
 import mmh3
@@ -14,32 +14,32 @@ from features.feast.repo import ONLINE_DB
 from reviewcore.contract.answers import Side
 from reviewcore.formats.facts import Records, take
 from reviewcore.settings import Settings
-from reviewcore.store.redis_client import RedisClient, Script
+from reviewcore.store.cluster_client import open_redis
+from reviewcore.store.redis_client import Script
 from reviewcore.system.database import Database, execute_rows
 
-# Redis serves nobody else while a script runs.
-SCRIPT_ROWS = 500
-
-# Each script takes the number of the view's fields, and then those fields: its time's, and its features'.
+# Each script takes the rows' keys, the number of the view's fields, and then those fields: its time's, and
+# its features'. This one goes on with the time, and each row's values.
 _PUT = Script("""
 local width = tonumber(ARGV[1])
-local pairs = {ARGV[2], ARGV[2 + width]}
+local pairs, at = {ARGV[2], ARGV[2 + width]}, 2 + width
 for f = 2, width do pairs[2 * f - 1] = ARGV[1 + f] end
-for i = 3 + width, #ARGV, width do
-    for f = 2, width do pairs[2 * f] = ARGV[i + f - 1] end
-    redis.call('HSET', ARGV[i], unpack(pairs))
+for i = 1, #KEYS do
+    for f = 2, width do pairs[2 * f] = ARGV[at + f - 1] end
+    redis.call('HSET', KEYS[i], unpack(pairs))
+    at = at + width - 1
 end
 """)
 
 # An entity's hash may also hold feature views of the user's own.
 _DELETE = Script("""
-local last = 1 + ARGV[1]
-for i = last + 1, #ARGV do redis.call('HDEL', ARGV[i], unpack(ARGV, 2, last)) end
+for i = 1, #KEYS do redis.call('HDEL', KEYS[i], unpack(ARGV, 2, 1 + ARGV[1])) end
 """)
 _DELETE_NULL = Script("""
-local last = 1 + ARGV[1]
-for i = last + 1, #ARGV do
-    if redis.call('HGET', ARGV[i], ARGV[3]) == '' then redis.call('HDEL', ARGV[i], unpack(ARGV, 2, last)) end
+for i = 1, #KEYS do
+    if redis.call('HGET', KEYS[i], ARGV[3]) == '' then
+        redis.call('HDEL', KEYS[i], unpack(ARGV, 2, 1 + ARGV[1]))
+    end
 end
 """)
 _USER_VIEWS = [view for view in VIEWS if view.side == "user"]
@@ -81,7 +81,7 @@ def _stamp() -> int:
 
 class _Redis:
     def __init__(self, url: str, project: str) -> None:
-        self._redis = RedisClient(url)
+        self._redis = open_redis(url)
         self._project = project.encode()
         self._fields = {
             view: [
@@ -91,39 +91,34 @@ class _Redis:
         }
 
     def put(self, view: View, ids: Sequence[str], rows: Sequence[Row]) -> None:
-        keyed = [(key, *row) for key, row in zip(self._keys(view.side, ids), rows, strict=True)]
-        for start in range(0, len(keyed), SCRIPT_ROWS):
-            self._run(
-                _PUT,
-                view,
-                [layout.timestamp(_stamp()), *chain.from_iterable(keyed[start : start + SCRIPT_ROWS])],
-            )
+        self._run(_PUT, view, self._keys(view.side, ids), rows)
 
     def get(self, view: View, id_: str) -> Row | None:
-        row = self._redis.call("HMGET", *self._keys(view.side, [id_]), *self._fields[view])
+        row = self._redis.call("HMGET", self._keys(view.side, [id_])[0], *self._fields[view])
         return None if layout.is_null(row) else tuple(row)
 
     def forget_users(self, ids: Sequence[str]) -> None:
-        for start, view in product(range(0, len(ids), SCRIPT_ROWS), _USER_VIEWS):
-            self._run(_DELETE_NULL, view, self._keys("user", ids[start : start + SCRIPT_ROWS]))
+        for view in _USER_VIEWS:
+            self._run(_DELETE_NULL, view, self._keys("user", ids))
 
     def clear(self) -> None:
         for view in VIEWS:
-            side, cursor = view.side, None
-            while cursor != b"0":
-                pattern = layout.key_prefix(side) + b"*" + self._project
-                cursor, keys = self._redis.call("SCAN", cursor or 0, "MATCH", pattern, "COUNT", 2000)
+            for keys in self._redis.scan(layout.key_prefix(view.side) + b"*" + self._project):
                 # Another project's name may end with ours, so the id's length decides.
-                self._run(
-                    _DELETE, view, [key for key in keys if layout.key_suffix(side, key) == self._project]
-                )
+                ours = [key for key in keys if layout.key_suffix(view.side, key) == self._project]
+                self._run(_DELETE, view, ours)
 
     def close(self) -> None:
         self._redis.close()
 
-    def _run(self, script: Script, view: View, arguments: Sequence[bytes]) -> None:
-        fields = [layout.stamp_field(view), *self._fields[view]]
-        self._redis.run(script, len(fields), *fields, *arguments)
+    def _run(self, script: Script, view: View, keys: Sequence[bytes], rows: Sequence[Row] = ()) -> None:
+        fields, step = [layout.stamp_field(view), *self._fields[view]], self._redis.keys_per_script
+        shared: list[bytes | int] = [len(fields), *fields, layout.timestamp(_stamp())]
+        calls = [
+            (keys[start : start + step], [*shared, *chain.from_iterable(rows[start : start + step])])
+            for start in range(0, len(keys), step)
+        ]
+        self._redis.run_many(script, calls, replicate=True)
 
     def _keys(self, side: Side, ids: Sequence[str]) -> list[bytes]:
         return layout.entity_keys(side, ids, self._project)

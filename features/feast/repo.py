@@ -11,7 +11,7 @@ from redis.connection import SSLConnection
 
 from reviewcore.errors import Unavailable
 from reviewcore.settings import Settings
-from reviewcore.store.redis_client import url_options
+from reviewcore.store.redis_url import RedisUrl
 from reviewcore.system.files import written_whole
 
 CONFIG = "feature_store.yaml"
@@ -20,6 +20,7 @@ FOLDER = "feast"
 REGISTRY = f"{FOLDER}/registry.db"
 ONLINE_DB = f"{FOLDER}/online.db"
 SECRETS = {"password": "FEAST_REDIS_PASSWORD", "ssl_password": "FEAST_REDIS_SSL_PASSWORD"}
+SENTINEL_SECRET = "FEAST_REDIS_SENTINEL_PASSWORD"
 # Feast imports Torch wherever it is installed, which takes longer than all the rest.
 _APPLY = (
     "import sys; sys.modules['torch'] = None; import features.feast.definitions as d; d.apply(*sys.argv[1:])"
@@ -30,9 +31,14 @@ def config_text(settings: Settings) -> str:
     if settings.redis is None:
         online = f"  type: sqlite\n  path: {ONLINE_DB}"
     else:
+        url = settings.redis.get_secret_value()
+        parsed, online = RedisUrl.parse(url), "  type: redis\n"
+        if parsed.kind != "single":
+            online += f"  redis_type: redis_{parsed.kind}\n"
+        if parsed.primary:
+            online += f"  sentinel_master: {json.dumps(parsed.primary)}\n"
         # A block scalar, since Feast expands the variables before it parses the YAML.
-        address = connection_string(settings.redis.get_secret_value())
-        online = f"  type: redis\n  connection_string: |-\n    {address}"
+        online += f"  connection_string: |-\n    {connection_string(url)}"
     return (
         "# Written by reviewstream at each start.\n"
         f'project: "{settings.name}"\n'
@@ -51,15 +57,20 @@ def uses_redis(data_dir: Path) -> bool:
 
 def connection_string(url: str) -> str:
     """Feast cuts this at commas and reads each value as JSON. Secrets become variables."""
-    options = url_options(url)
-    address = f"{options.pop('host', 'localhost')}:{options.pop('port', 6379)}"
+    parsed = RedisUrl.parse(url)
+    options = dict(parsed.options)
     if options.pop("connection_class", None) is SSLConnection:
         options["ssl"] = True
+    # With no comma to use, the Sentinels can be given only one option.
+    if parsed.kind == "sentinel" and "ssl" in options:
+        options["sentinel_kwargs"] = {"ssl": True}
+    elif parsed.sentinel_password:
+        options["sentinel_kwargs"] = {"password": f"${{{SENTINEL_SECRET}}}"}
     if "path" in options:
         options["unix_socket_path"] = options.pop("path")
     options |= {name: f"${{{variable}}}" for name, variable in SECRETS.items() if name in options}
     values = [f"{name}={json.dumps(value)}".replace(",", r"\u002c") for name, value in options.items()]
-    return ",".join([address, *values])
+    return ",".join([*(f"{host}:{port}" for host, port in parsed.addresses), *values])
 
 
 def write_repository(settings: Settings) -> None:

@@ -5,6 +5,7 @@ from contextlib import suppress
 import msgspec
 
 from reviewcore.errors import Unavailable
+from reviewcore.store.cluster_client import ClusterClient
 from reviewcore.store.redis_client import RedisClient, Refused
 
 
@@ -18,8 +19,8 @@ class _Seen(msgspec.Struct):
 
 
 class EvictionWatch:
-    def __init__(self, redis: RedisClient, key: bytes) -> None:
-        self._redis, self._key = redis, key
+    def __init__(self, redis: RedisClient, key: bytes, kept_in: RedisClient | ClusterClient) -> None:
+        self._redis, self._key, self._kept_in = redis, key, kept_in
 
     def has_lost_keys(self) -> bool:
         """Stays true until `reset`. Raises Unavailable while the policy allows more to be lost."""
@@ -50,8 +51,8 @@ class EvictionWatch:
             self._write(msgspec.structs.replace(seen, lost=False))
 
     def _read(self) -> _Seen:
-        packed = self._redis.call("GET", self._key)
+        packed = self._kept_in.call("GET", self._key)
         return msgspec.msgpack.decode(packed, type=_Seen) if packed else _Seen()
 
     def _write(self, seen: _Seen) -> None:
-        self._redis.call("SET", self._key, msgspec.msgpack.encode(seen))
+        self._kept_in.call("SET", self._key, msgspec.msgpack.encode(seen))

@@ -1,4 +1,4 @@
-"""One contract, met by both stores."""
+"""One contract, met by every store."""
 
 import threading
 import time
@@ -10,16 +10,19 @@ from hypothesis import strategies as st
 
 from reviewcore.errors import BadInput, Fenced, NewerFormat, Unavailable
 from reviewcore.store import Changes
+from reviewcore.store.cluster import ClusterStore
 from reviewcore.store.redis import RedisStore
 from reviewcore.store.sqlite import SqliteStore
 
 
-@pytest.fixture(params=["sqlite", "redis"])
+@pytest.fixture(params=["sqlite", "redis", "cluster"])
 def store(request, tmp_path, deployment):
     if request.param == "sqlite":
         store = SqliteStore(tmp_path / "state.sqlite", durable=False)
-    else:
+    elif request.param == "redis":
         store = RedisStore(request.getfixturevalue("redis_url"), deployment)
+    else:
+        store = ClusterStore(request.getfixturevalue("redis_cluster").url, deployment)
     yield store
     store.clear()
     store.close()
@@ -32,7 +35,7 @@ def changes(*cells, outbox=b""):
     return made
 
 
-names = st.sampled_from([b"", b"\0", b"a", b"a\0b", b"\xff*", b"a b"])
+names = st.sampled_from([b"", b"\0", b"a", b"a\0b", b"\xff*", b"a b", b"{a}"])
 commits = st.lists(st.tuples(names, names, st.binary(max_size=4)))
 
 

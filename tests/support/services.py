@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from deploy.services import Certificate, Kafka, Missing, Prometheus, Redis, free_port, program
+from deploy.services import Certificate, Kafka, Missing, Prometheus, Redis, RedisCluster, free_port, program
 
 
 @contextmanager
@@ -50,6 +50,13 @@ def redis_url(tmp_path_factory):
     """The URL of a Redis that all tests share. Keep apart with `deployment`."""
     with servers(Redis, tmp_path_factory) as start:
         yield start().url
+
+
+@pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    """A cluster with replicas that all tests share. Keep apart with `deployment`, and leave it whole."""
+    with servers(RedisCluster, tmp_path_factory) as start:
+        yield start()
 
 
 @pytest.fixture
