@@ -1,4 +1,4 @@
-"""What the learner does about a store that has evicted part of the state."""
+"""What the learner does about a store that has evicted or lost part of the state."""
 
 import structlog
 
@@ -16,8 +16,8 @@ def drop_partial_state(store: Store, settings: Settings) -> None:
     archive = Archive(settings.data_dir)
     if archive.missed() or Written.read(store).archived > archive.checkpoint().sequence:
         raise Unavailable(
-            "Redis has evicted keys, and the archive lacks events to make the state again: check --data-dir, "
+            "Redis has lost keys, and the archive lacks events to make the state again: check --data-dir, "
             "restore a backup, or accept the loss with `reviewstream rebuild --force`"
         )
-    structlog.get_logger().warning("Redis has evicted keys; making the state again", role="learner")
+    structlog.get_logger().warning("Redis has lost keys; making the state again", role="learner")
     store.clear()

@@ -19,7 +19,10 @@ def test_a_failover_and_moved_slots_lose_nothing_and_an_emptied_node_is_mended(
     with servers(RedisCluster, tmp_path_factory) as start:
         cluster = start()
         pipeline = {"partitions": 1, "batch": BATCH}
-        with Deployment(tmp_path, kafka, cluster.url, deployment, pipeline=pipeline) as shop, closing(Rig(shop)) as rig:
+        with (
+            Deployment(tmp_path, kafka, cluster.url, deployment, pipeline=pipeline) as shop,
+            closing(Rig(shop)) as rig,
+        ):
             with cluster.moving(key_slot(TAGS[shard_of(b"model")])):
                 rig.send()
             rig.start_stream()
@@ -31,7 +34,9 @@ def test_a_failover_and_moved_slots_lose_nothing_and_an_emptied_node_is_mended(
             rig.verify()
 
             mended = len(rig.service.logged(MADE_AGAIN))
-            next(node for node in cluster.primaries() if node is not cluster.owner(key_slot(LEASE_TAG))).ask("FLUSHALL")
+            next(node for node in cluster.primaries() if node is not cluster.owner(key_slot(LEASE_TAG))).ask(
+                "FLUSHALL"
+            )
             wait_until(lambda: len(rig.service.logged(MADE_AGAIN)) > mended, "the learner to notice")
             rig.verify()
             print("MENDED", mended, rig.problems())

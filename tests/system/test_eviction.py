@@ -28,7 +28,7 @@ def test_learning_stops_while_redis_may_evict_and_what_was_evicted_comes_back(
         service.send([*reviews, review("new")])
 
         admin.config_set("maxmemory-policy", "noeviction")
-        wait_until(lambda: service.logged("Redis has evicted keys; making the state again"))
+        wait_until(lambda: service.logged("Redis has lost keys; making the state again"))
         stats = service.settle()
         assert (stats["reviews"], stats["users"]) == (201, 201)
         assert {service.get("/v1/profile", user=each["user"])["reviews"] for each in reviews} == {1}
