@@ -31,7 +31,7 @@ from reviewcore.store.redis import (
     pairs,
     stem_of,
 )
-from reviewcore.store.redis_client import Script, ScriptCall
+from reviewcore.store.redis_client import Argument, Script, ScriptCall
 from reviewcore.store.redis_url import RedisUrl
 
 SHARDS = 32  # part of the stored form, as are the tags and the choice of a key's shard
@@ -160,7 +160,7 @@ class ClusterStore(OutboxAndNotes):
         if previous is None:
             raise Fenced("part of the Redis Cluster came back with older data")
         version = b"%d %d" % (lease.epoch, lease.commits + 1)
-        record = [lease.epoch, lease.commits, lease.commits + 1, changes.outbox]
+        record: list[Argument] = [lease.epoch, lease.commits, lease.commits + 1, changes.outbox]
         call = (
             [self._lease, self._outbox, self._wake],
             [*record, version, previous, msgspec.msgpack.encode(parts)],

@@ -212,8 +212,10 @@ class ClusterClient:
         return self._topology
 
     def _discover(self, addresses: list[Address]) -> _Topology:
-        timeouts = dict.fromkeys(("socket_timeout", "socket_connect_timeout"), DISCOVERY_TIMEOUT_SECONDS)
-        nodes = [ClusterNode(*address) for address in addresses]  # type: ignore[no-untyped-call]
+        timeouts: dict[str, Any] = dict.fromkeys(
+            ("socket_timeout", "socket_connect_timeout"), DISCOVERY_TIMEOUT_SECONDS
+        )
+        nodes = [ClusterNode(*address) for address in addresses]
         try:
             found = NodesManager(nodes, from_url=True, **(timeouts | self._url.options))
         except RedisClusterException as error:

@@ -28,7 +28,7 @@ class SentinelPrimary:
             "retry": Retry(NoBackoff(), 0),
         }
         self._sentinels = {
-            on_loop: Sentinel(  # type: ignore[no-untyped-call]
+            on_loop: Sentinel(
                 url.addresses,
                 sentinel_kwargs=options | {"socket_timeout": seconds, "socket_connect_timeout": seconds},
             )
@@ -43,7 +43,7 @@ class SentinelPrimary:
         if self._address is None or time.monotonic() >= self._ask_at:
             on_loop = ON_EVENT_LOOP.get()
             try:
-                self._address = self._sentinels[on_loop].discover_master(self._name)  # type: ignore[no-untyped-call]
+                self._address = self._sentinels[on_loop].discover_master(self._name)
             except MasterNotFoundError as error:
                 if self._address is None:
                     cause = "refuses the sentinel_password" if "Authentication" in str(error) else None
