@@ -62,20 +62,11 @@ class RedisClient:
 
     def call(self, *command: Argument) -> Any:
         """The command may be sent twice, where a connection turns out to be dead."""
-        now, on_loop = time.monotonic(), ON_EVENT_LOOP.get()
-        connection = self._borrow(now, on_loop)
-        try:
-            return connection.exchange(_pack(command), now)
-        except redis.exceptions.NoScriptError:
-            raise
-        except redis.RedisError as error:
-            raise self._failure(error, on_loop) from None
-        finally:
-            self._idle[on_loop].append(connection)
+        return self._call(command)
 
     def run(self, script: Script, keys: Sequence[bytes], *arguments: Argument) -> Any:
         try:
-            return self.call("EVALSHA", script.digest, len(keys), *keys, *arguments)
+            return self._call(("EVALSHA", script.digest, len(keys), *keys, *arguments))
         except redis.exceptions.NoScriptError:
             return self.call("EVAL", script.source, len(keys), *keys, *arguments)
 
@@ -131,6 +122,18 @@ class RedisClient:
                 idle.pop().close()
         if self._sentinels:
             self._sentinels.close()
+
+    def _call(self, command: Command) -> Any:
+        now, on_loop = time.monotonic(), ON_EVENT_LOOP.get()
+        connection = self._borrow(now, on_loop)
+        try:
+            return connection.exchange(_pack(command), now)
+        except redis.exceptions.NoScriptError:
+            raise
+        except redis.RedisError as error:
+            raise self._failure(error, on_loop) from None
+        finally:
+            self._idle[on_loop].append(connection)
 
     def _borrow(self, now: float, on_loop: bool) -> "_Connection":
         if now < self._resting_until:

@@ -39,4 +39,3 @@ def test_a_failover_and_moved_slots_lose_nothing_and_an_emptied_node_is_mended(
             )
             wait_until(lambda: len(rig.service.logged(MADE_AGAIN)) > mended, "the learner to notice")
             rig.verify()
-            print("MENDED", mended, rig.problems())
