@@ -1,4 +1,4 @@
-"""The whole service on a Redis Cluster. After each fault it holds exactly what an undisturbed learner does."""
+"""The whole service on a Redis Cluster. After each fault it holds what an undisturbed learner does."""
 
 from contextlib import closing
 
