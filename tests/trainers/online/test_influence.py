@@ -89,7 +89,7 @@ def test_verified_reviews_count_in_full_until_they_are_taken_back(shop, undoing)
     before = expected(shop, "i0")
     assert "i0" in shop.top(None)
     shop.send(angry := fakes("i0", 1.0, verified=True))
-    assert expected(shop, "i0") < 2 and shop.ask.bursts() == []
+    assert expected(shop, "i0") < 1.5 and shop.ask.bursts() == []
     assert "i0" not in shop.top(None, 50)
     shop.send(
         [
@@ -163,7 +163,7 @@ def test_an_accepted_burst_counts_in_full(shop, tmp_path):
     accepted, verified = (item_row(each, "i0") for each in (shop, proven))
     assert accepted["Factors"]["bias"] == pytest.approx(verified["Factors"]["bias"], abs=0.01)
     assert accepted["Ratings"]["histogram"].tolist() == verified["Ratings"]["histogram"].tolist()
-    assert expected(shop, "i0") < 3
+    assert expected(shop, "i0") < 2
 
 
 @pytest.mark.parametrize(("batch", "cache_rows"), [(1, 200_000), (9, 1)])
