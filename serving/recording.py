@@ -8,7 +8,7 @@ from contextlib import suppress
 import structlog
 
 from reviewcore.archive.served import ServedLists
-from reviewcore.errors import Unavailable
+from reviewcore.errors import ReviewstreamError
 from serving.breaker import Breaker
 from serving.http.tally import Tally
 from trainers.scoring.recommender import Recommender
@@ -51,7 +51,7 @@ class Recorder:
                 return
             if looks := time.monotonic() >= self._look_at:
                 self._look_at = time.monotonic() + LOOK_SECONDS
-                with suppress(Unavailable):
+                with suppress(ReviewstreamError):
                     self._trending = await self._on_store.here(self._recommender.trending)
             taken = self.recording.take()
             await asyncio.get_running_loop().run_in_executor(self._thread, self._write, *taken, looks)

@@ -11,7 +11,7 @@ import structlog
 
 from reviewcore.archive import Archive
 from reviewcore.archive.served import ServedLists
-from reviewcore.errors import NewerFormat, Unavailable
+from reviewcore.errors import ReviewstreamError
 from reviewcore.formats.facts import Kind
 from reviewcore.monitoring.counting import Counted
 from reviewcore.monitoring.progress import Written
@@ -121,7 +121,7 @@ def _in_groups(paths: list[Path]) -> Iterator[list[Path]]:
 
 
 def keep_counting(settings: Settings, store: Store, stop: threading.Event) -> None:
-    """Stands by while another writer counts. It outlasts a store or a disk that is down or full."""
+    """Stands by while another writer counts. No trouble with its files or the store stops the writer."""
     lock, counter = filelock.FileLock(settings.data_dir / "outcomes.lock"), OutcomeCounter(settings)
     rest, problem = 0.0, ""
     try:
@@ -137,7 +137,7 @@ def keep_counting(settings: Settings, store: Store, stop: threading.Event) -> No
                 rest, problem = min(REST_RATIO * (time.time() - started), LONGEST_REST_SECONDS), ""
             except filelock.Timeout:
                 rest = 2 * GRACE_SECONDS
-            except (Unavailable, NewerFormat, OSError) as error:
+            except (ReviewstreamError, OSError, pl.exceptions.PolarsError) as error:
                 if str(error) != problem:
                     _log.warning("cannot count outcomes; will keep trying", role="writer", cause=str(error))
                 rest, problem = 2 * GRACE_SECONDS, str(error)

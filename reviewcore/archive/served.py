@@ -5,6 +5,7 @@ Servers leave small files in `incoming`. One process moves those into the tables
 
 import io
 import itertools
+import math
 import secrets
 import shutil
 import time
@@ -18,7 +19,7 @@ import polars as pl
 from msgspec import Struct
 
 from reviewcore.archive.marks import Mark
-from reviewcore.archive.segments import Segment, Segments, TableFormat
+from reviewcore.archive.segments import Segment, Segments, TableFormat, naming_damage
 from reviewcore.errors import check_format
 from reviewcore.formats.facts import id_key
 from reviewcore.state.head import Checkpoint
@@ -139,6 +140,9 @@ class TimedTable(Segments):
         segments = [each for each, _, latest in self._with_spans() if latest >= moment]
         return self._rows(segments).filter(pl.col("time") >= moment)
 
+    def earliest(self) -> float:
+        return min((low for _, low, _ in self._with_spans()), default=math.inf)
+
     def around(self, moments: pl.Series) -> pl.LazyFrame:
         """At least the rows within a second of any of these times."""
         spans = self._with_spans()
@@ -175,13 +179,13 @@ class Summary:
         self.path, self.schema = path, schema
 
     def read(self) -> tuple[pl.DataFrame, Added]:
-        try:
-            content = self.path.read_bytes()
-        except FileNotFoundError:
+        if not self.path.exists():
             return pl.DataFrame(schema=self.schema), Added()
-        footer = pl.read_parquet_metadata(io.BytesIO(content))
-        check_format(str(self.path), int(footer["format"]), FORMAT)
-        return pl.read_parquet(io.BytesIO(content)), Added(*(int(footer[name]) for name in Added._fields))
+        with self.path.open("rb") as file, naming_damage(file):
+            content = file.read()
+            footer = pl.read_parquet_metadata(io.BytesIO(content))
+            check_format(str(self.path), int(footer["format"]), FORMAT)
+            return pl.read_parquet(io.BytesIO(content)), Added(*(int(footer[name]) for name in Added._fields))
 
     def write(self, rows: pl.DataFrame, added: Added) -> None:
         footer = {name: str(number) for name, number in {"format": FORMAT, **added._asdict()}.items()}

@@ -5,7 +5,7 @@ from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from reviewcore.contract.answers import Stats
-from reviewcore.errors import Unavailable
+from reviewcore.errors import ReviewstreamError, Unavailable
 from reviewcore.monitoring import progress
 from reviewcore.monitoring.counting import Counted
 from reviewcore.state.head import Head
@@ -17,6 +17,8 @@ from serving.outcome_metrics import outcome_metrics
 from serving.recent import Recent, read_recent
 from serving.service import Service
 from serving.status import NEEDED_ROLES, Status, read_status, stalled_roles
+
+_FILES_SECONDS = 3
 
 
 class Health(Struct):
@@ -57,9 +59,11 @@ async def metrics(service: Service) -> Reply:
     with suppress(Unavailable):
         scrape.status = await _status(service, with_history=False)
         counted = await service.on_store.here(Counted.read, service.store)
-        scrape.outcomes = await service.from_files(
-            outcome_metrics, service.served, counted, scrape.status.items
-        )
+        with suppress(ReviewstreamError, TimeoutError):  # the other metrics must still show
+            async with asyncio.timeout(_FILES_SECONDS):
+                scrape.outcomes = await service.from_files(
+                    outcome_metrics, service.served, counted, scrape.status.items
+                )
     return Reply(200, await asyncio.to_thread(scrape.text), CONTENT_TYPE_PLAIN_0_0_4.encode())
 
 

@@ -116,3 +116,11 @@ def test_the_client_and_the_commands_pass_on_what_a_list_takes(service):
     expected = service.get("/v1/similar", **asked)["items"]
     assert [each.item for each in client.similar(**asked).items] == [each["item"] for each in expected]
     assert command(service, "similar", *cart, "--user", "buyer", "--kind", "together")["items"] == expected
+
+
+def test_damaged_totals_are_named_and_leave_the_other_metrics(tmp_path):
+    (tmp_path / "archive" / "served").mkdir(parents=True)
+    (tmp_path / "archive" / "served" / "totals.parquet").write_text("cut short")
+    with server_alone(tmp_path) as http:
+        assert "totals.parquet: restore it" in http.get("/v1/outcomes").json()["detail"]
+        assert scrape(http)["backend_up", "store"] == 1

@@ -128,6 +128,12 @@ def test_an_item_of_a_list_is_clicked_once_but_may_be_bought_twice(shop):
     assert (found.clicks, found.purchases, found.value) == (1, 2, 5)
 
 
+def test_absurd_values_leave_the_sums_finite(shop):
+    shop.show("u1", variant="a")
+    found = shop.count(Purchase("u1", "a", value=1e308), Purchase("u1", "b", value=1e308))
+    assert np.isfinite([found.value, shop.result().variants["a"].value.high]).all()
+
+
 def test_a_visitor_is_followed_through_signing_in_and_erased_with_the_user(shop, tmp_path):
     shop.show("cookie-9", variant="a")
     shop.show("stays", variant="a")

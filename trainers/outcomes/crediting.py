@@ -10,6 +10,7 @@ _CREDITED = {Kind.VIEW.value: "clicks", Kind.CART.value: "carts", Kind.PURCHASE.
 _INTERACTIONS = [*_CREDITED, Kind.REVIEW.value, Kind.SEEN.value]
 # An event's time may be cut to whole seconds, which could put it before its list.
 _ROUNDING_SECONDS = 1.0
+_MOST_VALUE = 1e15  # so that no event can make a sum infinite for good
 _OF_LIST = ("request", "shown", "user", "placement", "experiment", "variant", "unit")
 _OF_PLACE = (*_OF_LIST, "item", "source", "position")
 _IS_PURCHASE = pl.col("kind") == Kind.PURCHASE.value
@@ -33,8 +34,11 @@ class Crediting:
     def __init__(self, served: ServedLists, archived: pl.DataFrame, seconds: float) -> None:
         """Without an id, an event is credited for so many `seconds` after a list."""
         self._served, self._seconds = served, seconds
-        self._events = archived.filter(pl.col("kind").is_in(_INTERACTIONS)).select(
-            *("sequence", "kind", "item", "value"),
+        # A backfill is older than every list, and so costs next to nothing.
+        is_recent = pl.col("time") + _ROUNDING_SECONDS >= served.lists.earliest()
+        may_count = pl.col("kind").is_in(_INTERACTIONS) & (is_recent | pl.col("request").is_not_null())
+        self._events = archived.filter(may_count).select(
+            *("sequence", "kind", "item", pl.col("value").clip(upper_bound=_MOST_VALUE)),
             time=pl.min_horizontal(pl.col("time") + _ROUNDING_SECONDS, "logged"),
             actor="user",
             named="request",
