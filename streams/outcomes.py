@@ -25,7 +25,7 @@ from trainers.outcomes.summing import DAY, add_up
 GRACE_SECONDS = 1.0
 # The pause after a round is this many times as long as the round, so that heavy traffic gets larger rounds.
 REST_RATIO = 5
-LONGEST_REST_SECONDS = 30.0
+LONGEST_REST_SECONDS = 5.0
 EXPIRY_SECONDS = 3600.0
 COLLECTED_BYTES = 32 * 1024 * 1024  # at a time
 

@@ -17,7 +17,7 @@ from trainers.outcomes.reports import read_outcomes
 from trainers.steering.stored import read_policy
 
 # Without a report in this long no writer is counting, or it is too busy to be waited for.
-REPORTING_SECONDS = 10.0
+REPORTING_SECONDS = 60.0
 
 
 class OutcomesQuery(Struct):
