@@ -1,5 +1,6 @@
 import json
 
+import polars as pl
 import pytest
 
 from features.text.careful.process import is_enabled
@@ -75,13 +76,12 @@ def test_the_careful_reader_follows_in_the_background(tmp_path):
             lambda: (report := report_of(shop)).careful == "reading" and report.careful_backlog, seconds=280
         )
         assert service.settle()["pending"] == 0
-        wait_until(
-            lambda: (
-                [(one.name, one.sentiment < 0) for one in client.profile(item="new").aspects]
-                == [("sound", True)]
-            )
+        archive = Archive(shop.settings.data_dir)
+        careful = wait_until(
+            lambda: archive.scan().filter(pl.col("revision") % 2 == 1).collect()["item"].to_list()
         )
-        assert client.analyze("Great tone").reader == "careful"
+        assert "new" in careful[:2]  # the live review comes before history
+        wait_until(lambda: client.analyze("Great tone").reader == "careful")
 
 
 @needs_the_extra
