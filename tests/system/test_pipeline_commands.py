@@ -92,6 +92,7 @@ def test_up_ends_with_its_compilers_while_it_compiles(shop, tmp_path, number):
 def test_the_demo_says_that_it_is_generated_and_leaves_nothing(shop, tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     shop.environment["TMPDIR"] = str(scratch)
+    shop.environment |= {"REVIEWSTREAM_LEARNING__PINNED": "false", "REVIEWSTREAM_LEARNING__TOWERS": "false"}
     demo = shop.start("demo").ready()
     wait_until(lambda: demo.stats().get("reviews", 0) > 12_020, "history and some live reviews")
     assert "generated" in demo.output
