@@ -1,15 +1,17 @@
 """A review's most telling topic words, by TF-IDF."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from features.text.arrays import Codes, Flags, Indices
+from features.text.arrays import Codes, Flags, Indices, signed
 from features.text.lexicon import NO_TOPIC, OPINION, Cues, words_without
+from features.text.lookup import BUCKET, Bucket
 from features.text.tokens import Scan
 from reviewcore.formats.facts import KEYWORDS
+from reviewcore.formats.records import Vector
 from reviewcore.system.compiled import compiled
+from reviewcore.system.hash_table import probe
 
 SLOTS = 1 << 17
 # A word in fewer reviews than this is more often a slip of the pen than a link between two items.
@@ -38,34 +40,33 @@ def _topic_stems(text: Scan, cues: Cues) -> tuple[Codes, Indices]:
 
 
 @compiled
-def _distinct(stems: Codes, places: NDArray[np.int16], found: Codes, repeats: Indices) -> int:
-    """Lists a document's topic stems, up to the room in `found`. `places` is a scratch hash table."""
+def _distinct(stems: Codes, seen: Vector[Bucket], found: Codes, repeats: Indices) -> int:
+    """Lists a document's topic stems, up to the room in `found`. It leaves the table `seen` empty."""
     count = 0
     for stem in stems:
-        slot = stem >> 7 & _SCRATCH - 1
-        while places[slot] >= 0 and found[places[slot]] != stem:
-            slot = slot + 1 & _SCRATCH - 1
-        if places[slot] >= 0:
-            repeats[places[slot]] += 1
+        bucket = seen[probe(seen, signed(stem))]
+        if bucket.key:
+            repeats[bucket.row] += 1
         elif count < len(found):
-            places[slot], found[count], repeats[count] = count, stem, 1
+            bucket.key, bucket.row, found[count], repeats[count] = stem, count, stem, 1
             count += 1
-    places[:] = -1
+    for row in range(count - 1, -1, -1):  # the last first, so that no gap hides a key
+        seen[probe(seen, signed(found[row]))].key = 0
     return count
 
 
 @compiled
-def _scratch() -> tuple[NDArray[np.int16], Codes, Indices]:
+def _scratch() -> tuple[Any, Codes, Indices]:
     room = _SCRATCH // 2
-    return np.full(_SCRATCH, -1, np.int16), np.empty(room, np.uint32), np.empty(room, np.int32)
+    return np.zeros(_SCRATCH, BUCKET), np.empty(room, np.uint32), np.empty(room, np.int32)
 
 
 @compiled
 def _count(stems: Codes, bounds: Indices, counts: Indices) -> None:
-    places, found, repeats = _scratch()
+    table, found, repeats = _scratch()
     for document in range(len(bounds) - 1):
         first, end = bounds[document], bounds[document + 1]
-        for stem in found[: _distinct(stems[first:end], places, found, repeats)]:
+        for stem in found[: _distinct(stems[first:end], table, found, repeats)]:
             counts[stem >> 7 & SLOTS - 1] += 1
         counts[SLOTS] += end > first
 
@@ -74,13 +75,13 @@ def _count(stems: Codes, bounds: Indices, counts: Indices) -> None:
 def _keywords(stems: Codes, bounds: Indices, counts: Indices) -> tuple[Codes, Flags]:
     keys = np.zeros((len(bounds) - 1, KEYWORDS), np.uint32)
     weights = np.zeros((len(bounds) - 1, KEYWORDS), np.uint8)
-    places, found, repeats = _scratch()
+    table, found, repeats = _scratch()
     best = np.empty(KEYWORDS, np.float32)
     reviews = np.float32(counts[SLOTS] + 10 * RARE)
     for document in range(len(bounds) - 1):
         first, end = bounds[document], bounds[document + 1]
         best[:] = 0
-        for word in range(_distinct(stems[first:end], places, found, repeats)):
+        for word in range(_distinct(stems[first:end], table, found, repeats)):
             seen = counts[found[word] >> 7 & SLOTS - 1]
             rarity = np.log(reviews / np.float32(seen + RARE)) * (seen + 1) / (seen + RARE)
             score = rarity * np.sqrt(np.float32(repeats[word]))

@@ -1,9 +1,21 @@
 """Finds words by their hashes."""
 
+from typing import Any
+
 import numpy as np
 
-from features.text.arrays import Codes, Indices
+from features.text.arrays import Codes, Indices, signed
+from reviewcore.formats.records import Int32, Record, UInt32, Vector, dtype_of
 from reviewcore.system.compiled import compiled
+from reviewcore.system.hash_table import probe
+
+
+class Bucket(Record):
+    key: UInt32
+    row: Int32
+
+
+BUCKET = dtype_of(Bucket)
 
 
 class Lookup:
@@ -11,32 +23,24 @@ class Lookup:
 
     def __init__(self, keys: Codes) -> None:
         # Mostly empty, so that a search nearly always ends at its first slot.
-        self._slots = np.zeros((1 << (16 * len(keys) + 16).bit_length() - 1, 2), np.uint32)
-        self._slots[:, 1] = len(keys)
-        _fill(self._slots, keys)
+        self._buckets: Any = np.zeros(1 << (16 * len(keys) + 16).bit_length() - 1, BUCKET)
+        self._buckets["row"] = len(keys)
+        _fill(self._buckets, keys)
 
     def __call__(self, hashes: Codes) -> Indices:
-        return _find(self._slots, hashes)
+        return _find(self._buckets, hashes)
 
 
 @compiled
-def _fill(slots: Codes, keys: Codes) -> None:
-    mask = len(slots) - 1
-    for row, key in enumerate(keys):
-        slot = key >> 7 & mask
-        while slots[slot, 0]:
-            slot = slot + 1 & mask
-        slots[slot, 0], slots[slot, 1] = key, row
+def _fill(buckets: Vector[Bucket], keys: Codes) -> None:
+    for row in range(len(keys) - 1, -1, -1):  # so that a repeated key has its first row
+        bucket = buckets[probe(buckets, signed(keys[row]))]
+        bucket.key, bucket.row = keys[row], row
 
 
 @compiled
-def _find(slots: Codes, hashes: Codes) -> Indices:
-    mask = len(slots) - 1
+def _find(buckets: Vector[Bucket], hashes: Codes) -> Indices:
     rows = np.empty(len(hashes), np.int32)
     for at in range(len(hashes)):
-        key = hashes[at]
-        slot = key >> 7 & mask
-        while min(slots[slot, 0] ^ key, slots[slot, 0]):
-            slot = slot + 1 & mask
-        rows[at] = slots[slot, 1]
+        rows[at] = buckets[probe(buckets, signed(hashes[at]))].row
     return rows
