@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reviewcore.contract import wire
-from reviewcore.contract.events import MAX_TEXT_CHARS, DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.contract.events import MAX_TEXT_CHARS, DeleteReview, DeleteUser, Event, Item, Review, Seen
 
 NOW = 1_700_000_000.0
 GOOD = b'{"user": "u", "item": "a,]}", "rating": 4}'
@@ -26,7 +26,7 @@ def test_events_survive_the_wire(events, most):
 
 @given(st.binary() | st.text('[]{}",:\\ aN1').map(str.encode))
 def test_no_bytes_make_decoding_fail(message):
-    assert all(isinstance(found, wire.Refused) for found in wire.decode(message, NOW))
+    assert all(isinstance(found, wire.Refused | Event) for found in wire.decode(message, NOW))
 
 
 @pytest.mark.parametrize(
