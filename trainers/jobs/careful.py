@@ -36,8 +36,8 @@ class CarefulJob:
     def __init__(self, trainer: TextTrainer) -> None:
         self._trainer, self._insights = trainer, Insights(trainer.archive)
         self._quoted, self._quoted_due_at = pl.Series(dtype=pl.Int64), 0.0  # sequences
-        self._models = NetworksProcess(trainer.model.settings, NICENESS)
-        self._thread = ThreadPoolExecutor(1)
+        self.models = NetworksProcess(trainer.model.settings, NICENESS)
+        self.thread = ThreadPoolExecutor(1)
         self._teaching: tuple[AspectModel, Future[Taught]] | None = None
         self._reading: Future[list[Analysed]] | None = None
         self._batch, self._began, self._retry_at = SMALLEST_BATCH, 0.0, 0.0
@@ -76,15 +76,15 @@ class CarefulJob:
         has_head = aspects.head is not None and aspects.head.encoder == model.settings.encoder
         if aspects.is_english and not (has_head and self._trainer.progress.is_taught):
             sample, encoder = thinned(self._trainer.sample()), model.settings.encoder
-            job = partial(teach, aspects.definitions, sample, model.lexicon, self._models, encoder)
-            self._teaching = aspects, self._thread.submit(job)
+            job = partial(teach, aspects.definitions, sample, model.lexicon, self.models, encoder)
+            self._teaching = aspects, self.thread.submit(job)
         elif may_read and self._trainer.backlog.count(revision := aspects.careful_revision):
             # Half of each batch goes to shown quotes, and the rest to the newest reviews, so neither starves.
             backlog = self._trainer.backlog
             quoted = backlog.newest(revision, self._batch // 2, self._quoted)
             chosen = list(dict.fromkeys(quoted + backlog.newest(revision, self._batch)))[: self._batch]
             self._began = time.monotonic()
-            self._reading = self._thread.submit(self._read, backlog.take(chosen, revision), model, revision)
+            self._reading = self.thread.submit(self._read, backlog.take(chosen, revision), model, revision)
 
     def _read(self, reviews: list[Event], model: TextModel, revision: int) -> list[Analysed]:
         if time.monotonic() >= self._quoted_due_at:
@@ -92,9 +92,9 @@ class CarefulJob:
                 self._insights.quoted(model.aspect_names, revision, depth=1), dtype=pl.Int64
             )
             self._quoted_due_at = time.monotonic() + QUOTED_SECONDS
-        return reanalyses(reviews, CarefulReader(model, self._models))
+        return reanalyses(reviews, CarefulReader(model, self.models))
 
     def close(self) -> None:
-        self._models.close()
-        self._thread.shutdown(cancel_futures=True)
+        self.models.close()
+        self.thread.shutdown(cancel_futures=True)
         self._insights.close()

@@ -14,6 +14,7 @@ from reviewcore.registry import Registry
 from reviewcore.state.head import Head
 from reviewcore.store import Store
 from trainers.jobs.careful import CarefulJob
+from trainers.jobs.meanings import TitleJob
 from trainers.jobs.text import TextTrainer
 
 # The next batch goes only once this one is in the archive, so that a live review queues behind few.
@@ -29,6 +30,10 @@ class Reading:
         self._trainer, self._registry, self._publish = trainer, registry, publish
         self._log, self._store = log, store
         self._careful = CarefulJob(trainer) if is_enabled(trainer.model.settings) else None
+        self._titles = None
+        if careful := self._careful:
+            encoder = trainer.model.settings.encoder
+            self._titles = TitleJob(trainer.archive, encoder, careful.models, careful.thread)
         self._unsent: list[bytes] = []
         self._sent: tuple[str, int] = ("", 0)  # the log, and the offset past the last message
 
@@ -49,6 +54,9 @@ class Reading:
         self._unsent += [message.encode() for message in reread]
         if self._careful and is_calm:
             self._careful.begin(may_read=is_free and not reread)
+        if self._titles:
+            meanings = self._titles.step(self._trainer.model, archived, is_calm and is_caught_up)
+            self._unsent += [message.encode() for message in meanings]
         self._report(notes.get(reading.REPORT_NOTE))
         if self._unsent:
             end = self._log.append("analysed", [(0, message) for message in self._unsent])[0]
