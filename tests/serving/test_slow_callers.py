@@ -11,7 +11,7 @@ from reviewcore.contract.api import MAX_BODY_BYTES
 from serving.bulk import BulkQueue
 from serving.http import protocol
 from serving.http.bodies import BUDGET_BYTES, FREE_BYTES
-from serving.http.tally import OTHER, SharedCounts, Tally
+from serving.http.tally import OTHER, Tally
 from tests.support.service import wait_until
 
 POST = b"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\n"
@@ -93,8 +93,9 @@ def test_large_bodies_share_a_budget_that_small_ones_do_not_need(idle):
         assert [status(iter([LARGE])), status(LARGE + b"]")] == [200, 422]
 
 
-def test_long_requests_together_take_only_a_share_of_the_loop_from_others():
-    tally, turns = Tally(SharedCounts([], 1), 0), []
+def test_long_requests_together_take_only_a_share_of_the_loop_from_others(tmp_path):
+    with (tmp_path / "counts").open("w+b") as counts:
+        tally, turns = Tally(counts.fileno(), [], 1, 0), []
 
     async def work(part):
         turns.append(tally.answered)

@@ -111,7 +111,7 @@ def test_lists_that_cannot_be_recorded_are_served_and_counted(tmp_path):
 def test_the_client_and_the_commands_pass_on_what_a_list_takes(service):
     client, cart = service.client, ["odd", "other"]
     client.send([{"type": "purchase", "user": "buyer", "item": item} for item in cart], wait=True)
-    assert {"odd"} <= {each.item for each in client.recommend("buyer", owned="only").items} <= set(cart)
+    assert {each.item for each in client.recommend("buyer", owned="only").items} == set(cart)
     asked = {"item": cart, "user": "buyer", "kind": "together", "record": False}
     expected = service.get("/v1/similar", **asked)["items"]
     assert [each.item for each in client.similar(**asked).items] == [each["item"] for each in expected]
