@@ -51,6 +51,19 @@ def inlined(function: Function) -> Function:
     return cast(Function, _numba.njit(inline="always", **_OPTIONS)(function))
 
 
+def monomorphic(kernel: Function) -> Function:
+    """For a caller that always gives the same types. It skips Numba's look at them, which can be slow."""
+    dispatcher: Any = kernel
+    entry = None
+
+    def call(*arguments: object) -> object:
+        nonlocal entry
+        entry = entry or dispatcher.compile(tuple(map(_numba.typeof, arguments)))
+        return entry(*arguments)
+
+    return cast(Function, call)
+
+
 def attribute_getter(name: str) -> Callable[[Any], Any]:
     """`lambda owner: owner.NAME` for compiled code, at no cost in compiling or running."""
 

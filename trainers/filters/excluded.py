@@ -15,6 +15,7 @@ class NotExcluded(Filter):
             self._left_out.add(short_key(id_key(item)))
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        fresh = [pick for pick in picks if short_key(pick.item) not in self._left_out]
-        self._left_out.update([short_key(pick.item) for pick in fresh])
+        keys = [short_key(pick.item) for pick in picks]
+        fresh = [pick for pick, key in zip(picks, keys, strict=True) if key not in self._left_out]
+        self._left_out.update(keys)
         return fresh

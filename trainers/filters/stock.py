@@ -37,4 +37,4 @@ class InStock(IndexedFilter):
     def admits(shop: Shop, user: UserRow, candidate: Candidate) -> bool:
         item = shop.items.rows[candidate.slot]
         is_wanted = _asked(shop.work).include_unavailable or not listing_of(item).unavailable
-        return is_known(item) and (is_wanted or may_be_replaced(shop, item))
+        return is_known(item) and (is_wanted or may_be_replaced(shop.work, item))

@@ -33,9 +33,9 @@ _folding = getter(Work, Folding)
 
 
 @inner
-def may_be_replaced(shop: Shop, item: ItemRow) -> bool:
+def may_be_replaced(work: Work, item: ItemRow) -> bool:
     """Whether a filter should admit it anyway, so that a variant that passes can have its place."""
-    return _folding(shop.work).is_on and kin_of(item).family != 0
+    return _folding(work).is_on and kin_of(item).family != 0
 
 
 @compiled
@@ -88,7 +88,7 @@ class FoldFamilies(IndexedFilter):
     @staticmethod
     @inner
     def admits(shop: Shop, user: UserRow, candidate: Candidate) -> bool:
-        _folding(shop.work).met += may_be_replaced(shop, shop.items.rows[candidate.slot])
+        _folding(shop.work).met += may_be_replaced(shop.work, shop.items.rows[candidate.slot])
         return True
 
     def screen(self, request: Request) -> None:

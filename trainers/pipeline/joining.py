@@ -29,8 +29,11 @@ def any_of(hooks: Sequence[Hook]) -> Hook:
 
 
 def all_admit(hooks: Sequence[Hook]) -> Hook:
+    """These run for each candidate, where handing over the shop would cost more than they do."""
+    jitted: Sequence[Any] = hooks
     return _join(
-        hooks, lambda first, rest: lambda shop, user, on: first(shop, user, on) & rest(shop, user, on)
+        [inlined(hook.py_func) for hook in jitted],
+        lambda first, rest: lambda shop, user, on: first(shop, user, on) & rest(shop, user, on),
     )
 
 

@@ -11,6 +11,7 @@ from reviewcore.formats.records import Records
 from reviewcore.settings import describe_problems
 from reviewcore.state.state import State
 from reviewcore.state.table import Keys
+from reviewcore.system.compiled import monomorphic
 from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Component, Filter, Ranker, RatingModel, Reranker, Retriever
 from trainers.pipeline.components import COMPONENTS
@@ -26,6 +27,8 @@ ComponentSettings = Mapping[str, Mapping[str, Any]]
 
 _SPARE = 2  # candidates beyond `n` that the filters get at first, in case they drop some
 _GROWTH = 3  # each time that they need more
+
+_find_candidates = monomorphic(find_candidates)
 
 
 def settings_row(chosen: ComponentSettings) -> Records:
@@ -112,7 +115,8 @@ class Pipeline:
             stage.configure(request)
 
     def find_candidates(self, user_slot: int, given: Keys, source: int = 0, filtered: bool = True) -> None:
-        while not find_candidates(self.memory, user_slot, given, source, filtered):
+        keys = np.array(given, np.int64)
+        while not _find_candidates(self.memory, int(user_slot), keys, source, filtered):
             self.state.fetch_missing()
 
     def begin(self, request: Request) -> int:

@@ -44,6 +44,16 @@ def _offer_only(pool: Pool, given: Vector[int], source: int, filtered: bool) -> 
         offer(pool, number)
 
 
+@inner
+def _filter(shop: Shop, user: UserRow, filtered: bool) -> None:
+    pool = shop.work.pool
+    offered, pool.count = pool.count, 0
+    for n in range(offered):
+        if _admits(shop, user, pool.candidates[n]) or not filtered:
+            pool.candidates[pool.count], pool.logits[pool.count] = pool.candidates[n], 0.0
+            pool.count += 1
+
+
 @compiled
 def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: int, filtered: bool) -> bool:
     """Fills the pool and the features' columns. False means that rows are missing: fetch them and call again.
@@ -65,11 +75,7 @@ def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: 
         ready &= pool.candidates[n].slot != MISSING
     if not ready:
         return False
-    offered, pool.count = pool.count, 0
-    for n in range(offered):
-        if _admits(shop, user, pool.candidates[n]) or not filtered:
-            pool.candidates[pool.count], pool.logits[pool.count] = pool.candidates[n], 0.0
-            pool.count += 1
+    _filter(shop, user, filtered)
     _describe_items(shop, user)
     if seeds_of(shop.work).count:
         _describe_fit(shop, user)
