@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from reviewcore.contract.cursors import short_key
 from reviewcore.formats.facts import id_key
@@ -141,7 +142,7 @@ class OneVariant(Filter):
                 kept.append(pick)
             elif family not in had and short_key(family) not in self._left_out:
                 self._left_out.add(short_key(family))
-                kept.append(pick._replace(family=family))
+                kept.append(replace(pick, family=family))
         return kept
 
     def _had(self, user: int, families: Keys) -> set[int]:

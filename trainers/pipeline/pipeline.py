@@ -146,5 +146,5 @@ class Pipeline:
     def _best_first(self, size: int) -> Iterator[list[Pick]]:
         count, sources = self.pool["count"], self.sources
         while best := take_best(self.candidates, self.logits, count, size).tolist():
-            yield [Pick(item, score, sources[source], seen) for item, score, source, seen, *_ in best]
+            yield [Pick(item, score, sources[source], seen) for item, score, source, seen, _, _, _ in best]
             size *= _GROWTH

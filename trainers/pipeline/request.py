@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
+from msgspec import Struct
 
 from reviewcore.contract.conditions import Cap, Where
 from reviewcore.state.table import Keys
@@ -50,7 +51,7 @@ class Request:
     plan: Plan = NO_PLAN  # what an admin's rules and the user's variant ask
 
 
-class Pick(NamedTuple):
+class Pick(Struct, frozen=True, gc=False):
     """A candidate on its way to the page."""
 
     item: int

@@ -22,11 +22,23 @@ _INITIAL_SPREAD = 0.1 / 128  # for each unit of a signed byte
 
 
 class _Sgd(optim.SGD):
-    """The same step, without asking each time what its weights and its rate are. It keeps the gradients."""
+    """The same step, without asking each time what its weights and its rate are."""
 
     def __init__(self, lr: float) -> None:
         super().__init__(lr)
         self._rate = lr
+
+    def step(self, w: Any, g: Any) -> Any:
+        for key in g:
+            w[key] -= self._rate * g[key]
+        return w
+
+
+class _RecordedSgd(_Sgd):
+    """Keeps the gradients, so that a step can be taken back."""
+
+    def __init__(self, lr: float) -> None:
+        super().__init__(lr)
         self.gradients: list[Any] = []
 
     def step(self, w: Any, g: Any) -> Any:
@@ -56,7 +68,7 @@ class RiverMf:
         self._model: Any = reco.BiasedMF(
             n_factors=FACTORS,
             bias_optimizer=_Sgd(_BIAS_RATE),
-            latent_optimizer=_Sgd(_FACTOR_RATE),
+            latent_optimizer=_RecordedSgd(_FACTOR_RATE),
             l2_bias=_BIAS_L2,
             l2_latent=_FACTOR_L2,
         )
@@ -134,8 +146,6 @@ class RiverMf:
             np.add.at(sums["targets"], slots, asked)
             np.add.at(sums["reviews"], slots, 1)
             optimizer.gradients.clear()
-        model.u_bias_optimizer.gradients.clear()
-        model.i_bias_optimizer.gradients.clear()
 
 
 def _take_back(state: State, step: Records) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from reviewcore.formats.records import Vector
 from reviewcore.system.compiled import compiled
@@ -44,7 +45,7 @@ class TrendingOnly(IndexedFilter, Reranker):
 
     def rerank(self, request: Request, picks: list[Pick]) -> list[Pick]:
         return (
-            [pick._replace(source=Trending.name) for pick in picks] if request.plan.trending_only else picks
+            [replace(pick, source=Trending.name) for pick in picks] if request.plan.trending_only else picks
         )
 
     def _score(self) -> None:
