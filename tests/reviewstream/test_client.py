@@ -47,7 +47,7 @@ def ids(page):
 
 
 def test_importing_it_loads_no_private_package_and_nothing_heavy():
-    script = "import sys; from reviewstream import *; print(*sys.modules)"
+    script = "import sys; from reviewstream import Client, KafkaSender, Review; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"streams", "serving", "trainers", "features", "numpy", "kafka"} & set(loaded.split())
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import time
 
 import pytest
@@ -12,8 +13,8 @@ from reviewstream.cli import files
 from reviewstream.client import Client
 from tests.support.service import Deployment
 
-SHOP = "Buyer;Nr;Mark;Date\n007;1e5;10;01/02/2024\nNA;1e5;1;02/02/2024\nNA;;5;03/02/2024\n"
-SHOP_OPTIONS = ["--columns", "user=Buyer,item=Nr,rating=Mark", "--scale", "1-10", "--day-first"]
+SHOP = "Konto;Nr;Mark;Date\n007;1e5;10;01/02/2024\nNA;1e5;1;02/02/2024\nNA;;5;03/02/2024\n"
+SHOP_OPTIONS = ["--columns", "user=Konto,item=Nr,rating=Mark", "--scale", "1-10", "--day-first"]
 
 
 def run(command, *arguments, **options):
@@ -79,6 +80,7 @@ def test_produce_by_http_twice_changes_nothing_and_a_refused_file_sends_nothing(
         first, edit = tmp_path / "first.csv", tmp_path / "edit.csv"
         first.write_text("user,item,rating\nwa,X,5\nwb,X,5\n")
         edit.write_text("user,item,rating\nwb,X,1\n")
+        os.utime(first, (edit.stat().st_mtime - 1,) * 2)
         for path in (first, edit, first):
             run(files.produce, path, "--url", service.url)
         service.settle()

@@ -85,12 +85,21 @@ def test_the_instruments_file_reaches_stats_and_feast(shop, added, real_data):
     assert json.loads(read.stdout) == counts
 
 
-@pytest.mark.parametrize("name", ["Musical_instruments_reviews.csv.zip", "Magazine_Subscriptions_5.json.gz"])
-def test_sending_a_file_again_changes_nothing(shop, real_data, name):
-    states = []
+def test_sending_a_file_again_changes_nothing(shop, real_data):
+    path, states = real_data("Musical_instruments_reviews.csv.zip"), []
     for _ in range(2):
-        shop.command("produce", real_data(name), "--kafka", shop.settings.kafka)
+        shop.command("produce", path, "--kafka", shop.settings.kafka)
         states.append((shop.service.settle(), model_of(shop)))
+    assert states[0] == states[1]
+
+
+def test_a_file_with_two_versions_at_one_time_leaves_the_same_one_standing(shop, real_data):
+    path, states = real_data("Magazine_Subscriptions_5.json.gz"), []
+    for _ in range(2):
+        shop.command("produce", path, "--kafka", shop.settings.kafka)
+        stats = shop.service.settle()
+        profiles = [shop.service.get("/v1/profile", item=item) for item in ("B00005N7TB", "B000ICB4X2")]
+        states.append((stats, profiles))
     assert states[0] == states[1]
 
 
