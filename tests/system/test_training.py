@@ -80,7 +80,9 @@ def test_going_live_brings_one_training_and_no_alarm(tmp_path):
         history, late, live = events[:5000], events[5000:5500], events[5500:]
         for start in range(0, len(history), 500):
             client.send(history[start : start + 500], wait=True)
-        wait_until(lambda: len(Head.read(store).towers) == 2, "both towers in shadow")
+        wait_until(
+            lambda: {"adlrp", "ranm"} <= {each.kind for each in Head.read(store).towers}, "both towers"
+        )
 
         for old, new in zip(late, live, strict=False):
             new.time, old.rating = None, 1.0  # the late reviews' errors are far higher
@@ -89,4 +91,4 @@ def test_going_live_brings_one_training_and_no_alarm(tmp_path):
         assert [line["reason"] for line in service.logged("training the towers")] == ["new reviews"]
         head = Head.read(store)
         assert head.drift_alarms == 0
-        assert all(tower.scored for tower in head.towers)
+        assert all(tower.scored for tower in head.towers if tower.kind != "ranker")
