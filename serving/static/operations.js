@@ -4,7 +4,7 @@ import { ago, counted, empty, find, html, moment, pill, refill, table, total, wh
 
 // What waits before each role. Nothing queues for the trainer.
 const ROLES = { analyser: "reviews", learner: "analysed", writer: "outbox", trainer: null };
-const MODELS = { text: "Text", adlrp: "ADLRP", ranm: "RANM" };
+const MODELS = { text: "Text", ranker: "Tree ranker", adlrp: "ADLRP", ranm: "RANM" };
 // A worker reports every second. One that was killed stays on the list for a while.
 const SILENT_SECONDS = 10;
 
