@@ -175,7 +175,7 @@ def test_every_series_that_a_rule_selects_exists(scraped):
     assert len(selectors) > 15
     assert [selector for selector in selectors if not query(scraped, selector)] == []
     recorded = {rule["record"] for rule in group["rules"] if "record" in rule}
-    assert set(re.findall(r"job:[\w:]+", expressions)) == recorded
+    assert set(re.findall(r"job\w*:[\w:]+", expressions)) == recorded
 
 
 def test_the_rules_run_and_find_nothing_wrong(scraped):
