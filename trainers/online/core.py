@@ -9,6 +9,7 @@ from reviewcore.formats.facts import FACT, Kind
 from reviewcore.formats.records import Records
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
+from reviewcore.system.compiled import monomorphic
 from trainers.influence.bursts import Bursts
 from trainers.influence.limiter import weigh
 from trainers.online import kernel
@@ -23,6 +24,8 @@ from trainers.profiles.visitors import LOOKS, Visitors
 
 # Called with the index of a review or a signal, while the state is as it was just before it.
 Observer = Callable[[int], None]
+
+_learn = monomorphic(kernel.learn)
 
 
 def own_facts(users: Keys | int, items: Keys | int, count: int) -> Records:
@@ -98,6 +101,7 @@ class Core:
     def run(self, batch: Batch, observer: Observer | None = None, first: int = 0) -> None:
         """For steps that have their actions. The observer's indexes count from `first`."""
         pipeline, (_, facts, steps) = self.pipeline, batch
+        assert facts.flags.c_contiguous and steps.flags.c_contiguous
         for component in pipeline.components:
             component.before_batch(batch)
         kernel.look_ahead(pipeline.memory, facts, steps)
@@ -110,4 +114,4 @@ class Core:
                     observer(first + n)
                 for component in self._pausing:
                     component.at_pause(batch, n)
-            n, stop = kernel.learn(pipeline.memory, facts, steps, n)
+            n, stop = _learn(pipeline.memory, facts, steps, n)

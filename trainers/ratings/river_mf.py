@@ -63,9 +63,24 @@ class _SharedMean:
         return self.mean
 
 
+class _BiasedMf(reco.BiasedMF):
+    """`learn_one` asks again for the prediction that was just made, of which only the mean has moved."""
+
+    _beyond_mean = 0.0
+
+    def predict_anew(self, user: int, item: int) -> float:
+        river: Any = super()
+        predicted: float = river.predict_one(user, item)
+        self._beyond_mean = predicted - self.global_mean.get()
+        return predicted
+
+    def predict_one(self, user: Any, item: Any, x: Any = None) -> Any:
+        return self.global_mean.get() + self._beyond_mean
+
+
 class RiverMf:
     def __init__(self) -> None:
-        self._model: Any = reco.BiasedMF(
+        self._model: Any = _BiasedMf(
             n_factors=FACTORS,
             bias_optimizer=_Sgd(_BIAS_RATE),
             latent_optimizer=_RecordedSgd(_FACTOR_RATE),
@@ -109,7 +124,7 @@ class RiverMf:
         for user, item, rating, guess, learns, mean.is_open in zip(
             user_slots, item_slots, *(column.tolist() for column in columns), strict=True
         ):
-            predicted = model.predict_one(user, item)
+            predicted = model.predict_anew(user, item)
             predictions.append(predicted)
             if not learns:
                 continue
@@ -118,6 +133,7 @@ class RiverMf:
                 all_zero.remove(item)
                 key = state.items.rows["key"][item : item + 1].copy()
                 item_factors[item] = key.view(np.int8) * _INITIAL_SPREAD
+                model.predict_anew(user, item)
             # With squared loss, a nearer target is the same as a lower weight.
             stars = rating or predicted + (guess - predicted) * INFERRED_WEIGHT / PERCENT
             error = stars - predicted if mean.count else 0.0

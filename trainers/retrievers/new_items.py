@@ -7,7 +7,7 @@ from pydantic import Field
 from reviewcore.formats.records import Int64, Record
 from reviewcore.settings.section import Section
 from reviewcore.state.table import MISSING, find, slot_of
-from reviewcore.system.compiled import compiled, count_bits, inner
+from reviewcore.system.compiled import compiled, count_bits, inner, monomorphic
 from trainers.filters.categories import asked_categories
 from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Retriever, getter
@@ -100,6 +100,7 @@ def _closeness(shop: Shop, item: ItemRow) -> float:
     return closest
 
 
+@monomorphic
 @compiled
 def _promote(memory: Memory) -> None:
     """The best new candidates are taken first. Their scores stay, and those set the page's order."""

@@ -27,6 +27,7 @@ from trainers.pipeline.schema import SCHEMA
 from trainers.profiles.catalogue import cards_of
 from trainers.profiles.history import Latest, add_viewed
 from trainers.profiles.links import Links
+from trainers.profiles.purchases import Purchases
 from trainers.profiles.signals import LatestSignals
 from trainers.ratings.pooling import pooled_profile, pooled_ratings
 from trainers.retrievers.content import posting_lists
@@ -62,7 +63,10 @@ class Recommender:
         self._pipeline, self._labels = Pipeline(self._state, settings.components), Labels(self._state)
         self._pipeline.only(Shelves).aspect_names = aspect_names
         self._plans, self._recording = Plans(self._pipeline, settings.components), recording
-        self._user_tables = [t for t in self._state.tables.values() if t.spec.field and not t.spec.shared]
+        own = [table for table in self._state.tables.values() if table.spec.field and not table.spec.shared]
+        # Purchases are read with every user, but only once the shop is seen to have any.
+        self._unread_tables = [self._state.tables[Purchases.__name__]]
+        self._user_tables = [table for table in own if table not in self._unread_tables]
         self._bursts: tuple[tuple[int, int], list[StoredBurst]] = (-1, -1), []
 
     @classmethod
@@ -248,10 +252,13 @@ class Recommender:
         """Their keys. An identified visitor has their user's."""
         state, keys = self._state, _keys(user or _ANONYMOUS for user in users)
         state.begin(*[Rows(table, keys) for table in self._user_tables])
-        aliases = state.users.rows["alias"][state.users.slots(keys)]
+        aliases = state.users.rows["alias"][slots := state.users.slots(keys)]
         if aliases.any():
             keys = np.where(aliases != 0, aliases, keys)
-            state.fetch([Rows(table, keys) for table in self._user_tables])
+            slots, *_ = state.load(*[Rows(table, keys) for table in self._user_tables])
+        if self._unread_tables and state.users.rows["has_bought"][slots].any():
+            state.fetch([Rows(table, keys) for table in self._unread_tables])
+            self._user_tables, self._unread_tables = self._user_tables + self._unread_tables, []
         return keys
 
     def _add_viewed(self, user: int, items: Sequence[str]) -> None:
