@@ -19,7 +19,7 @@ def compile_once(wait_for: Callable[[Callable[[], bool]], None] | None = None) -
 
     if is_cached(learn) and is_cached(find_candidates):
         return
-    print("Compiling for this machine. That is done once, and takes about half a minute.", file=sys.stderr)
+    print("Compiling for this machine. That is done once, and takes up to a minute.", file=sys.stderr)
     with ExitStack() as stack:
         children = [Child(__name__, part) for part in _PARTS]
         for child in children:
