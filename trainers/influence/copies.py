@@ -1,7 +1,7 @@
 """Tells near-identical texts by how many of their keywords they share."""
 
 from reviewcore.formats.facts import Analysis
-from reviewcore.system.compiled import inner
+from reviewcore.system.compiled import count_bits, inner
 
 _BITS = 63
 _FEWEST_KEYWORDS = 5  # honest people do write the same few words
@@ -18,14 +18,6 @@ def signature_of(analysis: Analysis) -> int:
 
 
 @inner
-def _count_bits(bits: int) -> int:
-    count = 0
-    while bits:
-        bits, count = bits & (bits - 1), count + 1
-    return count
-
-
-@inner
 def are_near(first: int, second: int) -> bool:
-    shared = _count_bits(first & second)
-    return shared > 0 and shared >= _SHARED * max(_count_bits(first), _count_bits(second))
+    shared = count_bits(first & second)
+    return shared > 0 and shared >= _SHARED * max(count_bits(first), count_bits(second))
