@@ -11,14 +11,15 @@ from functools import partial
 import msgspec
 
 from reviewcore.contract import wire
-from reviewcore.contract.api import MAX_EVENTS, BadField, Failure
+from reviewcore.contract.api import MAX_EVENTS, BadField, Failure, NotLearned
 from reviewcore.contract.envelopes import without_frame
 from reviewcore.contract.events import Event
 from reviewcore.errors import BadInput, Unavailable
-from reviewcore.log import Ends, Log
-from reviewcore.log.sending import send_events
+from reviewcore.log import Ends, Log, source_of
+from reviewcore.log.sending import send_and_place
 from reviewcore.monitoring import progress
 from reviewcore.settings.server import ServerSettings
+from reviewcore.state import passed_over
 from reviewcore.store import Store
 from serving.batcher import Batcher
 from serving.breaker import Breaker
@@ -35,6 +36,7 @@ SLOWEST_LOOK_SECONDS = 0.05
 class Sent:
     identity: str  # of the reviews topic
     ends: Ends
+    contents: list[list[Event]]  # of each message, which other requests may share
 
 
 class Intake:
@@ -51,9 +53,27 @@ class Intake:
         self._on_log, self._on_store, self._on_both = on_log, on_store, on_both
         self.send = Batcher(self._send_together).submit
 
-    async def wait_until_visible(self, sent: Sent) -> bool:
+    async def outcome(self, sent: Sent, events: list[Event]) -> list[NotLearned] | None:
+        """Waits until a request's events are visible. None if what became of them is not known in time."""
         visible = partial(progress.is_visible, self._store, sent.identity, sent.ends)
-        return await wait_until(visible, self._on_store, self._settings.wait_seconds)
+        if not await wait_until(visible, self._on_store, self._settings.wait_seconds):
+            return None
+        messages = [
+            passed_over.PassedOver(source_of(sent.identity, partition), offset, logged)
+            for partition, offset, logged in sent.ends.places
+        ]
+        with suppress(Unavailable):  # the events are durable all the same
+            if await self._on_store.here(passed_over.look_up, self._store, messages):
+                reasons = {
+                    id(event): passed_over.REASONS[passed_over.Cause(cause)]
+                    for message, content in zip(messages, sent.contents, strict=True)
+                    for event, cause in zip(content, message.causes, strict=False)
+                    if cause
+                }
+                return [
+                    NotLearned(n, reasons[id(each)]) for n, each in enumerate(events) if id(each) in reasons
+                ]
+        return None
 
     async def _send_together(self, requests: list[list[Event]]) -> list[Sent]:
         """Requests that came during the last write share the next one, and so its wait for the disk."""
@@ -66,7 +86,7 @@ class Intake:
 
     def _write(self, requests: list[list[Event]]) -> Sent:
         identity = self._log.identity("reviews")
-        return Sent(identity, send_events(self._log, itertools.chain.from_iterable(requests)))
+        return Sent(identity, *send_and_place(self._log, itertools.chain.from_iterable(requests)))
 
 
 async def wait_until(holds: Callable[[], bool], on_store: Breaker, seconds: float) -> bool:

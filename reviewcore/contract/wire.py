@@ -84,8 +84,13 @@ def key_of(event: Event) -> str:
 
 def encode(events: Iterable[Event], most_events: int = 10_000) -> Iterator[bytes]:
     """Packs events, in order, into arrays that stay within MESSAGE_BYTES unless one event is larger."""
+    return (array for array, _ in encode_counting(events, most_events))
+
+
+def encode_counting(events: Iterable[Event], most_events: int = 10_000) -> Iterator[tuple[bytes, int]]:
+    """Each array, with its length."""
     parts = in_messages(map(_encoder.encode, events), lambda part: len(part) + 1, most_events)
-    return (b"[%b]" % b",".join(group) for group in parts)
+    return ((b"[%b]" % b",".join(group), len(group)) for group in parts)
 
 
 def in_messages(

@@ -31,12 +31,20 @@ class Fingerprint(NamedTuple):
     latest: float  # the greatest time of any message up to it
 
 
+class Place(NamedTuple):
+    """Where and when a message was written."""
+
+    partition: int
+    offset: int
+    time: float
+
+
 class Ends(dict[int, int]):
     """By partition, the offset that follows what was written. `times` has the last message's time."""
 
-    def __init__(self, last: dict[int, tuple[int, float]]) -> None:
-        super().__init__({partition: offset + 1 for partition, (offset, _) in last.items()})
-        self.times = {partition: time for partition, (_, time) in last.items()}
+    def __init__(self, places: Sequence[Place]) -> None:
+        super().__init__({place.partition: place.offset + 1 for place in places})
+        self.places, self.times = places, {place.partition: place.time for place in places}
 
 
 class Log(Hashable, Protocol):

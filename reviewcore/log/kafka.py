@@ -9,7 +9,7 @@ from typing import Any
 from kafka import IsolationLevel, KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
 from kafka.errors import KafkaTimeoutError
 
-from reviewcore.log import NO_EVENTS, NO_TIME, Ends, Fingerprint, Message, Span, Topic, fingerprint
+from reviewcore.log import NO_EVENTS, NO_TIME, Ends, Fingerprint, Message, Place, Span, Topic, fingerprint
 from reviewcore.log.brokers import client_options
 from reviewcore.log.clients import Client
 from reviewcore.log.topics import METADATA_SECONDS, Topics
@@ -105,7 +105,7 @@ class KafkaLog:
                 time.sleep(POLL_MS / 1000)
             sent = [producer.send(name, value, partition=partition) for partition, value in messages]
             written = [future.get(2 * TIMEOUT_MS / 1000) for future in sent]
-        return Ends({record.partition: (record.offset, record.timestamp / 1000) for record in written})
+        return Ends([Place(record.partition, record.offset, record.timestamp / 1000) for record in written])
 
     def spans(self, topic: Topic) -> list[Span]:
         identity, epochs, _, now = self._topics.metadata(topic, max_age=0)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from reviewcore.log import TOPICS, Ends, Fingerprint, Message, Span, Topic
+from reviewcore.log import TOPICS, Ends, Fingerprint, Message, Place, Span, Topic
 from reviewcore.system.database import Database, execute_rows
 
 READ_BYTES = 4 * 1024 * 1024
@@ -54,7 +54,7 @@ class SqliteLog:
 
     def append(self, topic: Topic, messages: Sequence[tuple[int, bytes]]) -> Ends:
         if not messages:
-            return Ends({})
+            return Ends([])
         with self.database.writing() as connection:
             (end,) = connection.execute("SELECT end FROM topics WHERE name = ?", (topic,)).fetchone()
             now = time.time()
@@ -62,7 +62,7 @@ class SqliteLog:
             execute_rows(connection, f"INSERT INTO {topic} {{rows}}", rows)
             connection.execute("UPDATE topics SET end = ? WHERE name = ?", (end + len(rows), topic))
         self._appended[topic].set()
-        return Ends({0: (end + len(rows) - 1, now)})
+        return Ends([Place(0, offset, now) for offset, _, _ in rows])
 
     def spans(self, topic: Topic) -> list[Span]:
         with self.database.reading() as connection:

@@ -14,11 +14,12 @@ HEAD = (MODEL_KEY, HEAD_FIELD)
 MODEL = (MODEL_KEY, b"model")
 LAYOUTS = (MODEL_KEY, b"layouts")
 
-# The journal tells servers which cached rows each commit changed. It depends on where batches end,
-# so it is no part of the state proper.
+# The journal tells servers which cached rows each commit changed, and which events were passed over. It
+# depends on where batches end and on what was sent twice, so it is no part of the state proper.
 JOURNAL_KEY = b"journal"
 JOURNAL_LENGTH = 128
 STAMP = (JOURNAL_KEY, b"stamp")
+_MESSAGES_REMEMBERED = 1024  # of each partition, for receipts
 
 VISITOR_FIELD, BURSTS_KEY = b"v", b"bursts"
 _ENCODING, _TOWER = b"e", b"tower"
@@ -30,6 +31,11 @@ def home_of(side: Side, key: int) -> bytes:
 
 def journal_cell(commit: int) -> Cell:
     return JOURNAL_KEY, b"%d" % (commit % JOURNAL_LENGTH)
+
+
+def passed_over_cell(source: str, offset: int) -> Cell:
+    _, _, partition = source.rpartition(":")
+    return JOURNAL_KEY, b"passed.%b.%d" % (partition.encode(), offset % _MESSAGES_REMEMBERED)
 
 
 def weights_cell(model: str) -> Cell:

@@ -5,7 +5,7 @@ import pytest
 
 from reviewcore.contract.events import Item
 from reviewcore.formats.analysed import Analysed
-from reviewcore.log import Ends, Fingerprint, source_of
+from reviewcore.log import Ends, Fingerprint, Place, source_of
 from reviewcore.log.sqlite import SqliteLog
 from reviewcore.monitoring import progress
 from reviewcore.monitoring.progress import Heartbeat, Written
@@ -55,7 +55,7 @@ def test_pending_is_zero_only_after_the_last_stage(log, store):
 
 def test_an_event_becomes_visible_although_the_writer_always_trails(log, store):
     def visible():
-        return progress.is_visible(store, log.identity("reviews"), Ends({0: (1, 5.0)}))
+        return progress.is_visible(store, log.identity("reviews"), Ends([Place(0, 1, 5.0)]))
 
     assert not visible()
     learn(log, store, 5, (1, 3))
@@ -71,7 +71,7 @@ def test_an_event_becomes_visible_although_the_writer_always_trails(log, store):
 def test_an_offset_that_was_used_again_is_not_visible_by_its_old_message(log, store):
     learn(log, store, 9, (7, 0))
     write(store, 9)
-    assert not progress.is_visible(store, log.identity("reviews"), Ends({0: (1, time.time() + 1)}))
+    assert not progress.is_visible(store, log.identity("reviews"), Ends([Place(0, 1, time.time() + 1)]))
     assert progress.pending(log, store) > 9
 
 

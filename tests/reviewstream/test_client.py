@@ -102,7 +102,7 @@ def test_a_data_frames_values_are_understood_and_admin_calls_work(shop, client):
     (exported,) = client.export_user("77")
     assert (exported["item"], exported["rating"], exported["time"]) == ("i", 4.5, moment.timestamp())
 
-    receipt = client.send([review(77), DeleteUser("77"), review(77)], wait=True)
+    receipt = client.send([review(77, "other"), DeleteUser("77"), review(77)], wait=True)
     assert [each.index for each in receipt.not_learned] == [2]
     shop.settle()
     assert [(each.field, each.original) for each in client.rejects()] == [("user", "")]

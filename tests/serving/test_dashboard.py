@@ -111,6 +111,9 @@ def test_it_says_what_became_of_a_review(page, shop):
     page.goto(shop.url)
     store_review(page, "erased one", shop.item)
     expect(page.locator("#outcome")).to_contain_text("Not learned: user was erased")
+    for said in ("Learned in", "Not learned: the shop has this already"):
+        store_review(page, "twice over", shop.item)
+        expect(page.locator("#outcome")).to_contain_text(said)
     page.route("**/v1/events*", lambda route: route.abort())
     store_review(page, "lost reply", shop.item)
     expect(page.locator("#outcome")).to_contain_text("may or may not have arrived")

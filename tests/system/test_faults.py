@@ -279,17 +279,21 @@ def test_a_standby_takes_over_and_the_old_learner_wakes_in_vain(rig):
         standby = [pid for pid in processes if pid in beats and beats[pid].standby]
         return len(standby) == 1 and next(pid for pid in processes if pid not in standby)
 
-    def refusals():
-        return sum(len(each.logged("the store refused this learner")) for each in (second, rig.service))
+    def has_woken():
+        """The store refuses it, or it hears from the group before it tries. Either is right."""
+        return any(
+            beat.instance.endswith(f":{old}") and beat.time > resumed for beat in heartbeats(rig.store)
+        )
 
     wait_until(lambda: second.logged("learning") or active())
     rig.verify()
-    old, refused = wait_until(active, "one standby"), refusals()
+    old = wait_until(active, "one standby")
     rig.start_stream()
     rig.send(300)
     with paused(processes[old]):
         rig.verify()
-    wait_until(lambda: refusals() > refused, "the old learner to be refused")
+    resumed = time.time()
+    wait_until(has_woken, "the old learner to wake")
     rig.verify()
     assert second.stop() == 0
     rig.verify()

@@ -14,8 +14,10 @@ from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.records import Records, take
 from reviewcore.formats.versions import FORMAT
 from reviewcore.settings import Settings
+from reviewcore.state import passed_over
 from reviewcore.state.head import Checkpoint, Head
 from reviewcore.state.owned import OwnedState
+from reviewcore.state.passed_over import REASONS, Cause, PassedOver
 from reviewcore.state.state import Outdated, Rows
 from reviewcore.store import Store
 from trainers.online.accounts import Accounts
@@ -29,7 +31,12 @@ from trainers.profiles.catalogue import cards_of
 from trainers.profiles.feast_sums import ProfileChange
 from trainers.ratings import tower_slots
 
-_ERASED = "user was erased, and their events are refused until an admin lifts that"
+_CAUSES = {
+    Action.IGNORE: Cause.REPEAT,
+    Action.REDATE: Cause.REPEAT,
+    Action.OUTDATED: Cause.OUTDATED,
+    Action.REFUSE: Cause.ERASED,
+}
 # Each of these is learned by itself, as it changes how the events after it are taken.
 _TAKEN_ALONE = (Kind.DELETE_USER, Kind.LIFT_ERASURE, Kind.IDENTIFY, Kind.DIRECTIVE)
 _REVISING = (Kind.REVIEW, Kind.DELETE_REVIEW, Kind.REANALYSIS, Kind.DIRECTIVE)
@@ -134,15 +141,26 @@ class Learner:
     def _apply_events(self, messages: list[Analysed]) -> None:
         events = [event for message in messages for event in message.events]
         facts = np.frombuffer(bytearray().join(message.facts for message in messages), FACT)
-        refused = np.flatnonzero(self.learn(events, facts)["action"] == Action.REFUSE).tolist()
-        sources = [message.source for message in messages for _ in message.events] if refused else []
-        for n in refused:
-            offset, index, logged = facts[n][["offset", "index", "logged"]].tolist()
-            self._reject(Reject("user", _ERASED, sources[n], offset, index, logged, b"", None))
+        actions = self.learn(events, facts)["action"]
+        if len(chosen := np.flatnonzero((actions < Action.ADD) | (actions == Action.REDATE))):
+            sources = [message.source for message in messages for _ in message.events]
+            self._pass_over([sources[n] for n in chosen.tolist()], take(facts, chosen), actions[chosen])
         for reject in (reject for message in messages for reject in message.rejects):
             if reject.user is not None and self._accounts.is_erased(id_key(reject.user)):
                 reject = msgspec.structs.replace(reject, original=b"", user=None)
             self._reject(reject)
+
+    def _pass_over(self, sources: list[str], facts: Records, actions: Records) -> None:
+        messages: dict[tuple[str, int], PassedOver] = {}
+        places = facts[["offset", "index", "logged"]].tolist()
+        for source, (offset, index, logged), action in zip(sources, places, actions.tolist(), strict=True):
+            if action == Action.REFUSE:
+                self._reject(Reject("user", REASONS[Cause.ERASED], source, offset, index, logged, b"", None))
+            if source:
+                if (source, offset) not in messages:
+                    messages[source, offset] = PassedOver(source, offset, logged)
+                messages[source, offset].add(index, _CAUSES[action])
+        passed_over.record(self.state, [*messages.values()])
 
     def _reject(self, reject: Reject) -> None:
         counts = self.head.checkpoint.rejected

@@ -19,7 +19,7 @@ def _action(fact: Fact, entry: LedgerEntry) -> int:
     if fact.kind == Kind.REANALYSIS:
         return Action.REANALYSE if is_same and fact.analysis.revision > entry.revision else Action.IGNORE
     if is_stale:
-        return Action.IGNORE
+        return Action.IGNORE if is_same else Action.OUTDATED
     if fact.kind == Kind.DELETE_REVIEW:
         return Action.IGNORE if entry.status == Status.DELETED and fact.time == entry.time else Action.DELETE
     if not is_same or (fact.verified and not entry.verified):

@@ -90,6 +90,7 @@ class SettingsRow(Record):
 class Action(IntEnum):
     """What the learner does with an event. From ADD on, it is accepted."""
 
+    OUTDATED = -1  # ignored, since its review has a later version
     IGNORE = 0
     REFUSE = 1
     ADD = 2  # a review, or an edit of one
