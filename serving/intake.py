@@ -53,10 +53,13 @@ class Intake:
         self._on_log, self._on_store, self._on_both = on_log, on_store, on_both
         self.send = Batcher(self._send_together).submit
 
+    async def wait_until_visible(self, sent: Sent) -> bool:
+        visible = partial(progress.is_visible, self._store, sent.identity, sent.ends)
+        return await wait_until(visible, self._on_store, self._settings.wait_seconds)
+
     async def outcome(self, sent: Sent, events: list[Event]) -> list[NotLearned] | None:
         """Waits until a request's events are visible. None if what became of them is not known in time."""
-        visible = partial(progress.is_visible, self._store, sent.identity, sent.ends)
-        if not await wait_until(visible, self._on_store, self._settings.wait_seconds):
+        if not await self.wait_until_visible(sent):
             return None
         messages = [
             passed_over.PassedOver(source_of(sent.identity, partition), offset, logged)
