@@ -29,6 +29,8 @@ CHECK_SECONDS = 1.0
 WRITER_WAIT_SECONDS = 0.02
 # The list of unwritten commits is cut to the outbox's length whenever it has grown by this many.
 COMMITS_BETWEEN_LOOKS = 256
+# A batch this large is part of a backlog. It is committed while the next is learned.
+OVERLAPPED_EVENTS = 500
 
 _log = structlog.get_logger(__name__)
 
@@ -103,6 +105,7 @@ class Learning:
             elif polled:
                 self._polled.extend(polled)
             else:
+                self._finish_commit()
                 self._consumer.wait(IDLE_SECONDS)
         return bool(self._polled)
 
@@ -113,6 +116,7 @@ class Learning:
 
     def _check(self) -> None:
         """Notices, even while no review arrives, a store that went back in time and a topic made anew."""
+        self._finish_commit()
         if self._store.has_lost_cells() or Head.read(self._store).checkpoint != self._learner.head.checkpoint:
             raise Fenced("it is not as this learner left it")
         if (identity := self._log.identity("analysed")) != self._reader.identity:
@@ -123,6 +127,7 @@ class Learning:
         bound = self._settings.pipeline.outbox
         if len(self._unwritten) % COMMITS_BETWEEN_LOOKS and sum(self._unwritten) <= bound:
             return False
+        self._finish_commit()
         for _ in range(len(self._unwritten) - self._store.outbox_length()):
             self._unwritten.popleft()
         return sum(self._unwritten) > bound
@@ -154,19 +159,27 @@ class Learning:
                 checkpoint.sources[part.source], checkpoint.fingerprints[part.source] = part.resume, part.last
             if loss:
                 self._record(loss)
-        self._commit(messages[-1].offset + 1, fingerprint(messages, self._last))
+        events = sum(len(message.events) + len(message.rejects) for message in batch)
+        self._commit(
+            messages[-1].offset + 1, fingerprint(messages, self._last), wait=events < OVERLAPPED_EVENTS
+        )
 
         now = time.time()
         live = [message.records()["logged"] for message in batch if message.source and message.events]
         self._heartbeat.observe_visible((now - float(logged[0]), len(logged)) for logged in live)
-        self._unwritten.append(sum(len(message.events) + len(message.rejects) for message in batch))
-        return self._unwritten[-1]
+        self._unwritten.append(events)
+        return events
 
     def _record(self, loss: Loss) -> None:
         self._learner.head.checkpoint.record(loss)
         _log.error("messages were lost", role="learner", cause=str(loss))
 
-    def _commit(self, offset: int, last: Fingerprint | None) -> None:
+    def _commit(self, offset: int, last: Fingerprint | None, wait: bool = True) -> None:
         self._learner.head.checkpoint.last_analysed = last
-        self._learner.commit(self._reader.identity, offset)
+        self._learner.commit(self._reader.identity, offset, wait)
         self._stale_since, self._offset, self._last = None, offset, last
+
+    def _finish_commit(self) -> None:
+        self._stale_since = time.monotonic()
+        self._learner.state.finish_commit()
+        self._stale_since = None

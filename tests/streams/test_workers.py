@@ -87,6 +87,19 @@ def test_a_commit_of_unknown_outcome_counts_once(line, effect):
     assert line.counts() == (1, 1)
 
 
+@pytest.mark.parametrize("effect", [False, True])
+def test_a_commit_that_fails_beside_the_next_batch_counts_once(line, effect, monkeypatch):
+    monkeypatch.setattr(learning, "OVERLAPPED_EVENTS", 0)
+    monkeypatch.setattr(learning, "CHECK_SECONDS", 60)
+    line.send("a")
+    line.store.commit = failing_after(line.store.commit, effect)
+    assert line.learner.step() == 2
+    line.send("b")
+    with pytest.raises(Unavailable):
+        line.learner.step()
+    assert line.counts() == (2, 2)
+
+
 def test_an_analysed_message_that_expired_unread_is_sent_again(line):
     line.send("a")
     line.log.trim("analysed", 1)

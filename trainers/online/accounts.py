@@ -9,6 +9,7 @@ from reviewcore.contract.events import Event
 from reviewcore.formats.facts import COUNTS, Counts, Kind, id_key
 from reviewcore.formats.records import Records, take
 from reviewcore.state.keys import PAIR_FIELD_BYTES, VISITOR_FIELD, alias_cell, home_of, visitor_cell
+from reviewcore.state.owned import OwnedState
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
 from trainers.online.core import Core, own_facts
@@ -24,8 +25,8 @@ _REDIRECTED = (Kind.VIEW, Kind.CART, Kind.PURCHASE, Kind.IDENTIFY)
 
 
 class Accounts:
-    def __init__(self, core: Core) -> None:
-        self._core, self._state = core, core.pipeline.state
+    def __init__(self, core: Core, state: OwnedState) -> None:
+        self._core, self._state = core, state
 
     def row_of(self, user: int) -> Records:
         """Good until the next fetch."""
@@ -125,9 +126,7 @@ class Accounts:
         self._core.run(batch)
 
     def _cells_of(self, user: int) -> dict[bytes, bytes]:
-        home = home_of("user", user)
-        newer = {name: value for (key, name), value in self._state.uncommitted.items() if key == home}
-        return {name: value for name, value in (self._state.store.read_key(home) | newer).items() if value}
+        return self._state.read_key(home_of("user", user))
 
     def _pairs_of(self, user: int) -> tuple[Keys, Keys]:
         """Their items and slots."""

@@ -69,7 +69,7 @@ class Learner:
             return
         self.head.format = FORMAT
         self._core = Core(self.pipeline, self._accept)
-        self._accounts = Accounts(self._core)
+        self._accounts = Accounts(self._core, self.state)
 
     def apply(self, messages: Sequence[Analysed]) -> None:
         for is_command, run in groupby(messages, lambda message: message.command is not None):
@@ -107,12 +107,12 @@ class Learner:
         handover, self._handover = self._handover, Handover()
         return handover.outgoing(self.head.checkpoint)
 
-    def commit(self, log: str, offset: int) -> None:
-        """Writes rows, model, outbox and the position in the log, all or nothing."""
+    def commit(self, log: str, offset: int, wait: bool = True) -> None:
+        """Writes rows, model, outbox and the position in the log, all or nothing. See OwnedState.commit."""
         checkpoint = self.summarise().checkpoint
         checkpoint.log, checkpoint.offset = log, offset
         outgoing = self.hand_over()
-        self.state.commit(outgoing.pack() if outgoing else b"")
+        self.state.commit(outgoing.pack() if outgoing else b"", wait)
 
     def summarise(self) -> Head:
         """Brings the head up to date with the model."""

@@ -1,3 +1,5 @@
+import time
+
 import msgspec
 import numpy as np
 import pytest
@@ -38,6 +40,20 @@ def test_state_does_not_depend_on_batches_cache_or_restarts(
         if restarts:
             pieces.restart()
     assert (np.concatenate(found) == expected).all()
+    assert pieces.state == whole.state
+
+
+@pytest.mark.parametrize("cache_rows", [200_000, 400])
+def test_state_is_the_same_when_each_commit_lands_during_the_next_batch(tmp_path, mixed, cache_rows):
+    whole, pieces = Shop(tmp_path / "whole"), Shop(tmp_path / "pieces", cache_rows=cache_rows)
+    whole.send(mixed, live=True)
+    commit = pieces.store.commit
+    pieces.store.commit = lambda *given: time.sleep(0.05) or commit(*given)
+    for start in range(0, len(mixed), 97):
+        events = mixed[start : start + 97]
+        pieces.learner.learn(events, pieces.facts(events, live=True))
+        pieces.learner.commit("", 0, wait=False)
+    pieces.learner.state.finish_commit()
     assert pieces.state == whole.state
 
 
