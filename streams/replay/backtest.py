@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import chain, islice, repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,6 +25,7 @@ from trainers.online.learner import Learner
 from trainers.online.scratch import scratch_learner
 from trainers.pipeline.request import Filters, Request
 from trainers.profiles.catalogue import cards_of
+from trainers.ranking.linear import LinearRanker
 from trainers.retrievers.trending import Trending
 
 _ALL_VARIANTS = Filters(all_variants=True)  # since dumps repeat a review on each variant
@@ -62,8 +63,10 @@ class Backtest:
         self._refreshing: Future[None] | None = None
         self._text_due_at = math.inf if self._pinned else self._text_trainer.due_at
         self._unarchived: list[Outgoing] = []
+        self._ids: dict[int, str] = {}  # of the items that were listed, by key
         self._latest_items: dict[int, int] = {}  # of each user's signals
         self._trees = TreeCycle(learner, Registry(folder), threads) if top and not self._pinned else None
+        learner.pipeline.only(LinearRanker).learns = top > 0
         self.towers = None
         if towers and not self._pinned:
             from streams.replay.towers import TowerCycle
@@ -79,6 +82,10 @@ class Backtest:
             pieces = [taken[at : at + _PIECE] for at in range(0, len(taken), _PIECE)]
             yield from map(self._learn, pieces, self._threads.map(facts_of, pieces, repeat(self.text)))
 
+    def close(self) -> None:
+        if self._trees:
+            self._trees.close()
+
     @property
     def _due_at(self) -> float:
         return min(self._text_due_at, self.towers.due_at if self.towers else math.inf)
@@ -87,17 +94,17 @@ class Backtest:
         pipeline = self.learner.pipeline
         trending, unseen = pipeline.only(Trending), pipeline.only(Unseen)
         facts["logged"] = math.inf
-        lists = {}
+        users, items, kinds, lists = facts["user"], facts["item"], facts["kind"], {}
 
         def ask(n: int) -> None:
-            user, item, kind = facts[n][["user", "item", "kind"]].item()
+            user, item, kind = users.item(n), items.item(n), kinds.item(n)
             latest = None if kind == Kind.REVIEW else self._latest_items.get(user)
             if kind != Kind.REVIEW:
                 self._latest_items[user] = item
             picks = pipeline.best_items(
                 Request(user, self._top, _ALL_VARIANTS, shown=[short_key(latest)] if latest else ())
             )
-            served = [card.item for card in cards_of(pipeline.state, [pick.item for pick in picks]) if card]
+            served = self._ids_of([pick.item for pick in picks])
             leaders = trending.leaders()
             baseline = unseen.first_unseen(user, leaders[leaders != latest] if latest else leaders, self._top)
             lists[n] = Lists(served, baseline, latest == item)
@@ -107,6 +114,12 @@ class Backtest:
             self._trees.step()
         self._settle()
         return Outcome(events, facts, steps, lists)
+
+    def _ids_of(self, items: list[int]) -> list[str]:
+        if unknown := [item for item in items if item not in self._ids]:
+            cards = zip(unknown, cards_of(self.learner.state, unknown), strict=True)
+            self._ids |= {item: card.item for item, card in cards if card}
+        return [self._ids[item] for item in items if item in self._ids]
 
     def _settle(self) -> None:
         """The state is written only to make room, since no one else reads it."""
@@ -145,5 +158,6 @@ def backtest(settings: Settings, top: int = 0, towers: bool = False) -> Iterator
         scratch_learner(settings) as learner,
         TemporaryDirectory(prefix="reviewstream-") as folder,
         ThreadPoolExecutor(3) as threads,
+        closing(Backtest(settings, learner, Path(folder), top, towers, threads)) as test,
     ):
-        yield Backtest(settings, learner, Path(folder), top, towers, threads)
+        yield test

@@ -1,12 +1,16 @@
 """Fits the tree ranker on the examples that the learner has logged."""
 
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any, cast
 
-import numpy as np
+import msgspec
 
+from reviewcore.errors import ReviewstreamError
 from reviewcore.formats.analysed import Analysed
 from reviewcore.registry import Registry
+from reviewcore.system.processes import Child
+from trainers.jobs import boosting
 from trainers.jobs.versions import HEAD_PREFIX, offer
 from trainers.ranking.examples import KEPT, SHORTLIST, Examples
 from trainers.ranking.forest import DEPTH, SPLITS, Forest
@@ -38,19 +42,32 @@ def next_fit(logged: int) -> int:
     return max(FIRST_FIT, logged + min(logged // 2, KEPT // 2))
 
 
-def fit(examples: Examples) -> Forest:
-    import lightgbm
+def task_of(examples: Examples) -> boosting.Task:
+    count, _, columns = examples.features.shape
+    shape, features = (count, SHORTLIST, columns), examples.features.tobytes()
+    return boosting.Task(_PARAMETERS, _TREES, shape, features, examples.chosen.tolist(), LEAD)
 
-    rows = examples.features.reshape(-1, examples.features.shape[-1])
-    labels = (examples.chosen[:, None] == np.arange(SHORTLIST)).ravel()
-    data = lightgbm.Dataset(
-        rows, labels, group=[SHORTLIST] * len(examples.chosen), init_score=rows[:, LEAD].copy()
-    )
-    trees = lightgbm.train(_PARAMETERS, data, _TREES).dump_model()["tree_info"]
-    forest = Forest.blank(len(trees))
-    for number, tree in enumerate(trees):
-        _flatten(tree["tree_structure"], forest, number, 0)
-    return forest
+
+class Fitter:
+    _child: Child | None = None
+
+    def fit(self, examples: Examples) -> Forest:
+        with suppress(BrokenPipeError), Child(boosting.__name__) as self._child:
+            with cast(IO[bytes], self._child.stdin) as task:
+                task.write(msgspec.msgpack.encode(task_of(examples)))
+            answer = cast(IO[bytes], self._child.stdout).read()
+        if status := self._child.wait():
+            raise ReviewstreamError(f"the fit of the tree ranker ended with status {status}")
+        trees = msgspec.json.decode(answer)
+        forest = Forest.blank(len(trees))
+        for number, tree in enumerate(trees):
+            _flatten(tree["tree_structure"], forest, number, 0)
+        return forest
+
+    def cancel(self) -> None:
+        """Makes a fit in another thread fail at once."""
+        if self._child:
+            self._child.kill()
 
 
 def publish(registry: Registry, forest: Forest, names: Sequence[str], logged: int, through: int) -> Analysed:

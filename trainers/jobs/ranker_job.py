@@ -8,7 +8,7 @@ from reviewcore.registry import DamagedModel, Registry
 from reviewcore.state.head import Head
 from reviewcore.state.mirror import Mirror
 from reviewcore.store import Store
-from trainers.jobs.ranker import FIRST_FIT, fit, next_fit, publish
+from trainers.jobs.ranker import FIRST_FIT, Fitter, next_fit, publish
 from trainers.jobs.versions import offer
 from trainers.pipeline.pipeline import Pipeline
 from trainers.pipeline.schema import SCHEMA
@@ -18,12 +18,12 @@ from trainers.ratings.tower_slots import RANKER
 
 
 class RankerJob:
-    """A fit takes a few seconds, in a thread of its own."""
+    """A fit takes a few seconds, in a process of its own."""
 
     def __init__(self, store: Store, registry: Registry) -> None:
         self._state, self._registry = Mirror(store, SCHEMA, cache_rows=1), registry
         self._ranker = Pipeline(self._state, {}).only(TreeRanker)
-        self._thread = ThreadPoolExecutor(1, "ranker")
+        self._thread, self._fitter = ThreadPoolExecutor(1, "ranker"), Fitter()
         self._fitting: Future[list[Analysed]] | None = None
         self._fitted_at = self._offered = 0
         for version in registry.versions(RANKER)[-1:]:
@@ -60,10 +60,11 @@ class RankerJob:
         return fitting.result()
 
     def close(self) -> None:
+        self._fitter.cancel()
         self._thread.shutdown(wait=False)
 
     def _fit(self, logged: int, through: int) -> list[Analysed]:
         examples = read_examples(self._state, self._ranker.names)
         if len(examples.chosen) < FIRST_FIT:  # the others have an earlier release's columns
             return []
-        return [publish(self._registry, fit(examples), self._ranker.names, logged, through)]
+        return [publish(self._registry, self._fitter.fit(examples), self._ranker.names, logged, through)]

@@ -3,17 +3,18 @@
 import time
 from contextlib import closing
 
-import lightgbm
 import numpy as np
 import pytest
 
 from reviewcore.contract.events import Review
+from reviewcore.errors import ReviewstreamError
 from reviewcore.formats.analysed import TowerOrder
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from streams.generator import generate
 from tests.support.shop import START, Shop
-from trainers.jobs.ranker import FIRST_FIT, fit, publish
+from trainers.jobs.boosting import boost
+from trainers.jobs.ranker import FIRST_FIT, Fitter, publish, task_of
 from trainers.jobs.ranker_job import RankerJob
 from trainers.ranking.examples import SHORTLIST, Examples, read_examples
 from trainers.ranking.forest import Forest, predict
@@ -47,15 +48,20 @@ def upside_down():
     return forest
 
 
-def test_the_flat_trees_give_what_lightgbm_gives_and_learn_what_no_line_can(monkeypatch):
-    random, boosters, train = np.random.default_rng(0), [], lightgbm.train
+def test_the_flat_trees_give_what_lightgbm_gives_and_learn_what_no_line_can():
+    random = np.random.default_rng(0)
     features = random.normal(size=(1500, SHORTLIST, 5)).astype(np.float16).astype(np.float32)
     features[..., LEAD] = 0
     chosen = np.abs(features[..., 2]).argmax(axis=1)
-    monkeypatch.setattr(lightgbm, "train", lambda *given: boosters.append(train(*given)) or boosters[0])
-    forest, later = fit(Examples(features[:1000], chosen[:1000])), features[1000:].reshape(-1, 5)
-    assert predict(forest, later) == pytest.approx(boosters[0].predict(later), abs=1e-4)
+    examples = Examples(features[:1000], chosen[:1000])
+    forest, later = Fitter().fit(examples), features[1000:].reshape(-1, 5)
+    assert predict(forest, later) == pytest.approx(boost(task_of(examples)).predict(later), abs=1e-4)
     assert np.mean(predict(forest, later).reshape(-1, SHORTLIST).argmax(axis=1) == chosen[1000:]) > 0.6
+
+
+def test_a_fit_that_fails_says_so():
+    with pytest.raises(ReviewstreamError, match="ended with status 1"):
+        Fitter().fit(Examples(np.zeros((0, SHORTLIST, 5), np.float32), np.zeros(0, np.int64)))
 
 
 def test_trees_find_their_columns_by_name():
@@ -87,7 +93,7 @@ def test_trees_that_rank_better_are_promoted(shop, stream, tmp_path, monkeypatch
     monkeypatch.setattr(LinearRanker, "_train", lambda *_: None)
     ranker_of(shop).weights.values[:] = 0  # so that there is much to gain
     shop.send(stream[:4000])
-    offer(shop, tmp_path, fit(read_examples(shop.learner.state, ranker_of(shop).names)))
+    offer(shop, tmp_path, Fitter().fit(read_examples(shop.learner.state, ranker_of(shop).names)))
     shop.send(stream[4000:])
     assert states(shop) == {1: "active"}
     page = shop.ask.recommend(stream[-1].user, 40).items
