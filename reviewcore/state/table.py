@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from reviewcore.formats.records import Int64, Record, Records, Vector, dtype_of
 from reviewcore.state.packing import MOST_WORDS, WORD_BYTES, Words, pack, unpack
-from reviewcore.system.compiled import compiled, inner
-from reviewcore.system.hash_table import probe
+from reviewcore.system.compiled import compiled, inner, prefetch
+from reviewcore.system.hash_table import first_position, probe
 
 Keys = NDArray[np.int64]
 
@@ -80,6 +80,12 @@ def find_under(table: Cached[AnyRow], key: int, home: int) -> int:
 @inner
 def find(table: Cached[AnyRow], key: int) -> int:
     return find_under(table, key, key)
+
+
+@inner
+def expect(table: Cached[AnyRow], key: int) -> None:
+    """Makes a `find` that follows soon quicker. Many of these wait for the memory together."""
+    prefetch(table.buckets[first_position(table.buckets, key)])
 
 
 @inner
@@ -163,6 +169,7 @@ class Table:
     """
 
     cached: Cached[Any]
+    moves = 0  # how often the `cached` of any table has been replaced
 
     def __init__(self, spec: TableSpec, room: int = 0) -> None:
         """Address space for `room` rows is set aside, since moving them all to grow would pause an answer.
@@ -215,6 +222,7 @@ class Table:
             old, self._buckets = self._buckets, np.zeros(2 << needed.bit_length(), _BUCKET)
             _rehash(old, self._buckets)
             self.cached = self.cached._replace(buckets=self._buckets)
+            Table.moves += 1
         found = [value or b"" for value in values]
         packed = np.frombuffer(b"".join(found), np.uint32)
         ends = np.array([0, *accumulate(map(len, found))])
@@ -257,3 +265,4 @@ class Table:
         self.rows: Records = words.view(self.spec.dtype).reshape(-1)
         self._keys, self._homes, self._dirty = self.rows["key"], self.rows["home"], self.rows["dirty"]
         self.cached = Cached(self.rows, self._buckets, self._changed, self._all_notes)
+        Table.moves += 1

@@ -4,12 +4,14 @@ import hashlib
 import os
 from collections.abc import Callable
 from enum import EnumType
+from functools import cache
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import cgutils
 from numba.extending import intrinsic, is_jitted
 
 _numba: Any = numba  # its annotations lack the settings used here
@@ -24,6 +26,9 @@ _OPTIONS = {
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
 }
+_PLAIN_TYPES = (int, float, str, bytes, range, np.generic)
+_CACHE_LINE, _MOST_PREFETCHED = 64, 256  # bytes; the processor follows a longer read by itself
+_READ_AND_KEEP_DATA = (0, 3, 1)  # LLVM's hints
 
 
 def compiled(function: Function) -> Function:
@@ -84,6 +89,23 @@ def _count_bits(_typing: Any, word: Any) -> Any:
 count_bits = cast(Callable[[int], int], intrinsic(_count_bits))
 
 
+def _prefetch(_typing: Any, record: Any) -> Any:
+    def generate(_target: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        start = builder.bitcast(*arguments, cgutils.voidptr_t)
+        hints = [cgutils.int32_t(hint) for hint in _READ_AND_KEEP_DATA]
+        ir = _numba.core.cgutils.ir
+        kind = ir.FunctionType(ir.VoidType(), [start.type, *(hint.type for hint in hints)])
+        instruction = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, min(record.size, _MOST_PREFETCHED), _CACHE_LINE):
+            builder.call(instruction, [builder.gep(start, [cgutils.intp_t(offset)]), *hints])
+
+    return _numba.void(record), generate
+
+
+# Has the processor start to load a record, which compiled code will soon read.
+prefetch = cast(Callable[[Any], None], intrinsic(_prefetch))
+
+
 def is_cached(kernel: Any) -> bool:
     """Whether a `compiled` function is on disk. True where its folder is read-only, as nothing tells."""
     folder = Path(kernel.stats.cache_path)
@@ -96,12 +118,19 @@ def _fingerprint(namespace: dict[str, Any]) -> str:
     waiting = _public(namespace)
     while waiting:
         value = waiting.pop()
-        if isinstance(value, int | float | str | bytes | range | np.generic | np.dtype):
+        if isinstance(value, _PLAIN_TYPES):
             digest.update(repr(value).encode())
+        elif isinstance(value, np.dtype):
+            digest.update(_described(value))
         elif id(value) not in seen:
             seen.add(id(value))
             waiting += _parts(value)
     return digest.hexdigest()[:12]
+
+
+@cache
+def _described(dtype: np.dtype[Any]) -> bytes:
+    return repr(dtype).encode()
 
 
 def _parts(value: Any) -> list[Any]:

@@ -14,13 +14,18 @@ Bucket = TypeVar("Bucket", bound=Keyed)
 
 
 @inner
+def first_position(buckets: Vector[Bucket], key: int) -> int:
+    """The position at which the search for a key begins."""
+    return (key ^ (key >> 7) ^ (key >> 29)) & (len(buckets) - 1)  # the low bits may be flags or a counter
+
+
+@inner
 def probe(buckets: Vector[Bucket], key: int) -> int:
     """The position of the key's bucket, or of the empty one where it belongs.
 
     The number of buckets must be a power of two, and some must be empty.
     """
-    mask = len(buckets) - 1
-    position = (key ^ (key >> 7) ^ (key >> 29)) & mask  # the low bits alone may be flags or a counter
+    mask, position = len(buckets) - 1, first_position(buckets, key)
     while buckets[position].key != key and buckets[position].key != 0:
         position = (position + 1) & mask
     return position

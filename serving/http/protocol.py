@@ -48,7 +48,8 @@ class BoundedProtocol(HttpToolsProtocol):
     _unparsed = 0
     _received = 0  # bytes, of the request that is arriving
     _replies = 0
-    _reading: tuple[int, float] | None = None  # replies so far, and when the caller was first waited for
+    # Replies so far and whether the connection is idle, and since when the caller has been waited for so.
+    _reading: tuple[tuple[int, bool], float] | None = None
     _writing: tuple[int, float] | None = None  # replies so far, and by when they must be taken
 
     def end_if_slow(self, now: float) -> None:
@@ -59,18 +60,19 @@ class BoundedProtocol(HttpToolsProtocol):
             if now > self._writing[1]:
                 self.transport.abort()
         elif self._awaits_caller():
-            if self._reading is None or self._reading[0] != self._replies:
-                self._reading = self._replies, now
-            if now > self._reading[1] + TRANSFER_SECONDS + self._received / SLOWEST_RATE:
+            is_idle = self._replies > 0 and not self._received and self.cycle.response_complete
+            if self._reading is None or self._reading[0] != (self._replies, is_idle):
+                self._reading = (self._replies, is_idle), now
+            allowed = self.timeout_keep_alive if is_idle else TRANSFER_SECONDS + self._received / SLOWEST_RATE
+            if now > self._reading[1] + allowed:
                 if self._unparsed or (self.cycle and not self.cycle.response_complete):
                     self.transport.write(_TIMED_OUT)
                 self.transport.close()
 
     def _awaits_caller(self) -> bool:
-        if self.cycle is None or self.cycle.response_complete:
-            # Uvicorn's own timer for an idle connection runs only from a reply to the next byte.
-            return self.timeout_keep_alive_task is None
-        return self.cycle.more_body and not self.pipeline
+        return (
+            self.cycle is None or self.cycle.response_complete or (self.cycle.more_body and not self.pipeline)
+        )
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -81,7 +83,10 @@ class BoundedProtocol(HttpToolsProtocol):
         self._joining.flush()  # the answer to HEAD has no body
         self._replies += 1
         self._received = 0
-        super().on_response_complete()
+        if self.pipeline:
+            super().on_response_complete()
+        elif not self.transport.is_closing():  # Uvicorn would also start a timer, which `end_if_slow` spares
+            self.flow.resume_reading()
 
     def data_received(self, data: bytes) -> None:
         self._unparsed += len(data)

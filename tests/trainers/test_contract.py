@@ -137,7 +137,10 @@ def test_a_filter_or_reranker_invents_nothing_unasked(component, events, whole):
     stage = pipeline.only(component)
     for request, _ in requests(whole, events):
         picks = pipeline.best_items(request)
-        pipeline.configure(request)
+        pipeline.begin(request)
+        if not stage.applies(request):
+            assert not stage.applies(Request(0, 10)), "whether it applies may not depend on the user"
+            continue
         kept = stage.keep(request, picks) if isinstance(stage, Filter) else stage.rerank(request, picks)
         items = [pick.item for pick in kept]
         assert len(picks) == 10 and len(set(items)) == len(items)

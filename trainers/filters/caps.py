@@ -16,13 +16,13 @@ class Caps(IndexedFilter):
 
     name = "most per"
 
-    def configure(self, request: Request) -> None:
-        if request.filters.most_per:
-            self._counts: Counter[tuple[Cap, int]] = Counter()
+    def applies(self, request: Request) -> bool:
+        return bool(request.filters.most_per)
+
+    def begin(self, request: Request) -> None:
+        self._counts: Counter[tuple[Cap, int]] = Counter()
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        if not request.filters.most_per:
-            return picks
         kept = []
         for pick, card in zip(picks, cards_of(self.state, [pick.item for pick in picks]), strict=True):
             groups = _groups(card, request.filters.most_per) if card else set()

@@ -14,8 +14,14 @@ class NotExcluded(Filter):
         for item in (*request.viewed, *request.filters.exclude):
             self._left_out.add(short_key(id_key(item)))
 
+    def begin(self, request: Request) -> None:
+        self._met: list[Pick] = []
+
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        keys = [short_key(pick.item) for pick in picks]
-        fresh = [pick for pick, key in zip(picks, keys, strict=True) if key not in self._left_out]
-        self._left_out.update(keys)
-        return fresh
+        if self._left_out:
+            picks = [pick for pick in picks if short_key(pick.item) not in self._left_out]
+        if self._met:
+            met = {pick.item for pick in self._met}
+            picks = [pick for pick in picks if pick.item not in met]
+        self._met += picks
+        return picks

@@ -22,9 +22,14 @@ class OnlyOwned(Filter):
     name = "owned"
     parts = {Work: OwnedWanted}
 
+    def applies(self, request: Request) -> bool:
+        return request.filters.owned == "only"
+
     def configure(self, request: Request) -> None:
-        self.work["is_asked"] = is_asked = request.filters.owned == "only"
-        self._owned = set(bought_by(self.state, request.user).tolist()) if is_asked else None
+        self.work["is_asked"] = self.applies(request)
+
+    def begin(self, request: Request) -> None:
+        self._owned = set(bought_by(self.state, request.user).tolist())
 
     @staticmethod
     @inner
@@ -36,4 +41,4 @@ class OnlyOwned(Filter):
         return True
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        return picks if self._owned is None else [pick for pick in picks if pick.item in self._owned]
+        return [pick for pick in picks if pick.item in self._owned]

@@ -1,5 +1,6 @@
 """Keeps out what the user has seen, or has reviewed and not bought since, however long ago."""
 
+from itertools import compress
 from typing import Annotated
 
 import numpy as np
@@ -7,12 +8,12 @@ from numpy.typing import NDArray
 
 from reviewcore.formats.records import Record, UInt32, Vector
 from reviewcore.state.state import Rows
-from reviewcore.state.table import Keys
+from reviewcore.state.table import Cached, Keys, slot_of
 from reviewcore.system.compiled import compiled, inner
 from trainers.pipeline.component import Filter, getter
 from trainers.pipeline.pool import Candidate
-from trainers.pipeline.request import Pick, Request
-from trainers.pipeline.rows import UserRow, pair_keys
+from trainers.pipeline.request import NO_KEYS, Pick, Request
+from trainers.pipeline.rows import PairRow, UserRow, pair_keys
 from trainers.pipeline.shop import Shop, Update
 
 _BITS, _WORD_BITS = 4096, 32
@@ -42,10 +43,20 @@ def may_have_seen(user: UserRow, item: int) -> bool:
 
 
 @compiled
-def _may_have_seen_each(users: Vector[UserRow], slot: int, items: Keys) -> NDArray[np.bool_]:
-    found = np.empty(len(items), np.bool_)
+def _may_have_seen_each(users: Cached[UserRow], key: int, items: Keys) -> NDArray[np.bool_]:
+    user, found = users.rows[slot_of(users, key)], np.empty(len(items), np.bool_)
     for n in range(len(items)):
-        found[n] = may_have_seen(users[slot], items[n])
+        found[n] = may_have_seen(user, items[n])
+    return found
+
+
+@compiled
+def _are_out(pairs: Vector[PairRow], slots: Keys, also_bought: bool) -> NDArray[np.bool_]:
+    found = np.empty(len(slots), np.bool_)
+    for n in range(len(slots)):
+        pair = pairs[slots[n]]
+        bought_since = pair.bought and pair.bought_time > pair.first_time
+        found[n] = pair.seen or (pair.reviewed and not bought_since) or (pair.bought and also_bought)
     return found
 
 
@@ -54,6 +65,9 @@ class Unseen(Filter):
 
     name = "unseen"
     parts = {UserRow: BloomFilter}
+
+    def warm_up(self) -> None:
+        _are_out(self.state.pairs.cached.rows, NO_KEYS, False)
 
     @staticmethod
     @inner
@@ -73,22 +87,18 @@ class Unseen(Filter):
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
         also_bought = request.filters.owned == "exclude"
         doubtful = [pick.item for pick in picks if pick.maybe_seen or also_bought]
-        seen = self._seen_among(request.user, doubtful, also_bought)
+        seen = self._seen_among(request.user, doubtful, also_bought) if doubtful else None
         return [pick for pick in picks if pick.item not in seen] if seen else picks
 
     def first_unseen(self, user: int, items: Keys, n: int) -> list[int]:
-        users = self.state.users
-        maybe = _may_have_seen_each(users.cached.rows, users.slots(np.array([user])).item(), items)
-        enough = n + int(maybe.sum())
-        seen = self._seen_among(user, items[:enough][maybe[:enough]].tolist())
-        return [item for item in items[:enough].tolist() if item not in seen][:n]
+        maybe = _may_have_seen_each(self.state.users.cached, user, items).tolist()
+        enough = items[: n + sum(maybe)].tolist()
+        seen = self._seen_among(user, list(compress(enough, maybe)))
+        return [item for item in enough if item not in seen][:n]
 
     def _seen_among(self, user: int, items: list[int], also_bought: bool = False) -> set[int]:
         if not items:
             return set()
         pairs, keys, users = self.state.pairs, np.array(items), np.full(len(items), user)
         (slots,) = self.state.load(Rows(pairs, pair_keys(users, keys), users))
-        rows = pairs.rows[["reviewed", "seen", "bought", "first_time", "bought_time"]][slots]
-        bought_since = rows["bought"] & (rows["bought_time"] > rows["first_time"])
-        is_out = rows["seen"] | (rows["reviewed"] & ~bought_since) | (rows["bought"] & also_bought)
-        return set(keys[is_out].tolist())
+        return set(compress(items, _are_out(pairs.cached.rows, slots, also_bought).tolist()))

@@ -83,8 +83,17 @@ class FoldFamilies(IndexedFilter):
         _fold(self.pipeline.works, self.state.items.cached.rows, True)
         self.pipeline.only(Unseen).first_unseen(id_key(""), np.zeros(0, np.int64), 0)
 
+    def applies(self, request: Request) -> bool:
+        return _folds(request)
+
     def configure(self, request: Request) -> None:
-        self.work["is_on"], self.work["met"] = _folds(request), 0
+        self.work["is_on"] = _folds(request)
+
+    @staticmethod
+    @inner
+    def prepare(shop: Shop, user: UserRow) -> bool:
+        _folding(shop.work).met = 0
+        return True
 
     @staticmethod
     @inner
@@ -126,7 +135,10 @@ class OneVariant(Filter):
 
     name = "variants"
 
-    def configure(self, request: Request) -> None:
+    def applies(self, request: Request) -> bool:
+        return _folds(request)
+
+    def begin(self, request: Request) -> None:
         self._left_out: set[int] | None = None
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:

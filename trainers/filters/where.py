@@ -12,6 +12,9 @@ from trainers.retrievers.shelves import Shelves
 class MeetsConditions(IndexedFilter):
     name = "where"
 
+    def applies(self, request: Request) -> bool:
+        return bool(request.filters.where)
+
     def passes(self, request: Request, slots: Keys) -> Flags:
         return self.pipeline.only(Shelves).matches(request.filters.where, slots)
 
@@ -20,7 +23,6 @@ class MeetsConditions(IndexedFilter):
             allowed &= self.pipeline.only(Shelves).bitmap(request.filters.where)
 
     def screen(self, request: Request) -> None:
-        if request.filters.where:
-            pipeline, count = self.pipeline, self.pipeline.pool["count"]
-            passes = self.passes(request, pipeline.candidates["slot"][:count].astype(np.int64))
-            pipeline.logits[:count][~passes] = -np.inf
+        pipeline, count = self.pipeline, self.pipeline.pool["count"]
+        passes = self.passes(request, pipeline.candidates["slot"][:count].astype(np.int64))
+        pipeline.logits[:count][~passes] = -np.inf

@@ -121,6 +121,10 @@ class Component:
 
     # Answering.
 
+    def applies(self, request: Request) -> bool:
+        """If not, its `begin`, `screen`, `keep` and `rerank` are skipped. It may not depend on the user."""
+        return True
+
     def warm_up(self) -> None:
         """Runs the kernels that a list from an empty shop does not, so that no request waits for one."""
 
@@ -153,7 +157,10 @@ class Retriever(Component):
 
 class Filter(Component):
     def configure(self, request: Request) -> None:
-        """Puts what `admits` needs of the request in its part of Work."""
+        """Puts what `admits` needs in its part of Work. It is skipped where only the user has changed."""
+
+    def begin(self, request: Request) -> None:
+        """Runs at the start of each list."""
 
     @staticmethod
     @inner

@@ -1,7 +1,8 @@
 """The components at work on one state. The server, the learner and the backtest each have one."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from pydantic import ValidationError
@@ -10,12 +11,12 @@ from reviewcore.errors import BadInput
 from reviewcore.formats.records import Records
 from reviewcore.settings import describe_problems
 from reviewcore.state.state import State
-from reviewcore.state.table import Keys
+from reviewcore.state.table import MISSING, Keys, Table
 from reviewcore.system.compiled import monomorphic
 from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Component, Filter, Ranker, RatingModel, Reranker, Retriever
 from trainers.pipeline.components import COMPONENTS
-from trainers.pipeline.pool import take_best
+from trainers.pipeline.pool import MOST_CANDIDATES, take_best
 from trainers.pipeline.request import NO_KEYS, Pick, Request
 from trainers.pipeline.retrieval import find_candidates
 from trainers.pipeline.schema import FEATURES, OWN_TABLE_NAMES, SETTINGS, WORK, OwnTables
@@ -29,6 +30,20 @@ _SPARE = 2  # candidates beyond `n` that the filters get at first, in case they 
 _GROWTH = 3  # each time that they need more
 
 _find_candidates = monomorphic(find_candidates)
+_score_of = attrgetter("score")
+
+
+class _Stages(NamedTuple):
+    """The components that have each of the Python hooks of a list."""
+
+    beginning: list[Filter]
+    screening: list[IndexedFilter]
+    keeping: list[Filter]
+    rerankers: list[Reranker]
+
+    def applying_to(self, request: Request) -> "_Stages":
+        kinds: tuple[Any, ...] = self
+        return _Stages(*([stage for stage in stages if stage.applies(request)] for stages in kinds))
 
 
 def settings_row(chosen: ComponentSettings) -> Records:
@@ -54,11 +69,21 @@ class Pipeline:
         (self.pool,) = self.work["pool"]
         self.candidates: Records = self.pool["candidates"]
         self.logits: Any = self.pool["logits"]
+        self._pools: Any = self.work["pool"]
+        self._taken = [self.pool["taken"][name] for name in ("items", "scores", "sources", "maybe_seen")]
         self._own_tables = [state.tables[name] for name in OWN_TABLE_NAMES]
         self.components = [component(self) for component in COMPONENTS]
         self._retrievers, self._filters = self.all(Retriever), self.having(Filter, "configure")
-        self._keeping, self._screens = self.having(Filter, "keep"), self.having(IndexedFilter, "screen")
-        self._rerankers = self.having(Reranker, "rerank")
+        self._all_stages = self._stages = _Stages(
+            self.having(Filter, "begin"),
+            self.having(IndexedFilter, "screen"),
+            self.having(Filter, "keep"),
+            self.having(Reranker, "rerank"),
+        )
+        # What the filters were last configured for, and the stages last chosen for.
+        self._configured_for: object = None
+        self._chosen_for: object = None
+        self._memory, self._memory_moves = self._current_memory(), Table.moves
         self.ranker, self.rating_model = self.only(Ranker), self.only(RatingModel)
         self.sources = [*(retriever.name for retriever in self._retrievers), "given"]
 
@@ -76,6 +101,11 @@ class Pipeline:
     @property
     def memory(self) -> Memory:
         """Good until the next fetch, which may move a table."""
+        if self._memory_moves != Table.moves:
+            self._memory_moves, self._memory = Table.moves, self._current_memory()
+        return self._memory
+
+    def _current_memory(self) -> Memory:
         state = self.state
         tables = state.users.cached, state.pairs.cached, state.items.cached, state.lists.cached
         own = OwnTables(*[table.cached for table in self._own_tables])
@@ -84,17 +114,22 @@ class Pipeline:
 
     def best_items(self, request: Request) -> list[Pick]:
         picks: list[Pick] = []
-        for offered in self._offers(request):
-            picks += self.keep(request, offered)
+        slot = self.begin(request)
+        for source, given in self._rounds(request):
+            self._score_round(request, slot, given, source)
+            size = request.n + _SPARE
+            while len(picks) < request.n and (offered := self._take_best(size)):
+                picks += self.keep(request, offered)
+                size *= _GROWTH
             if len(picks) >= request.n:
                 break
-        picks = sorted(picks[: request.n], key=lambda pick: -pick.score)
-        for reranker in self._rerankers:
+        picks = sorted(picks[: request.n], key=_score_of, reverse=True)
+        for reranker in self._stages.rerankers:
             picks = reranker.rerank(request, picks)
         return picks
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        for stage in self._keeping:
+        for stage in self._stages.keeping:
             picks = stage.keep(request, picks)
         return picks
 
@@ -104,47 +139,56 @@ class Pipeline:
             return []
         self.find_candidates(self.begin(request), items, len(self.sources) - 1, filtered=False)
         self.ranker.score(is_first=True)
-        for stage in self._screens:
+        for stage in self._stages.screening:
             if stage.screens_given:
                 stage.screen(request)
-        return [pick for picks in self._best_first(len(items)) for pick in picks]
+        return self._take_best(len(items))
 
     def configure(self, request: Request) -> None:
-        self.settings = self._configured if request.plan.settings is None else request.plan.settings
-        for stage in self._filters:
-            stage.configure(request)
+        asked = request.n, request.filters, request.viewed, request.shown, request.similarity, request.plan
+        if asked != self._configured_for:
+            self._configured_for = None  # in case a filter refuses the request
+            settings = self._configured if request.plan.settings is None else request.plan.settings
+            if settings is not self.settings:
+                self.settings = settings
+                self._memory = self._current_memory()
+            for stage in self._filters:
+                stage.configure(request)
+            self._configured_for = asked
 
     def find_candidates(self, user_slot: int, given: Keys, source: int = 0, filtered: bool = True) -> None:
-        keys = np.array(given, np.int64)
+        keys = given if given is NO_KEYS else np.array(given, np.int64)
         while not _find_candidates(self.memory, int(user_slot), keys, source, filtered):
             self.state.fetch_missing()
 
     def begin(self, request: Request) -> int:
         """Gives the user's slot."""
         self.configure(request)
+        if self._chosen_for != self._configured_for:
+            self._stages, self._chosen_for = self._all_stages.applying_to(request), self._configured_for
+        for stage in self._stages.beginning:
+            stage.begin(request)
+        if request.slot != MISSING:
+            return request.slot
         return int(self.state.users.slots(np.array([request.user])).item())
 
-    def _offers(self, request: Request) -> Iterator[list[Pick]]:
-        """The usual candidates, best first, and then whatever more the retrievers have."""
-        slot = self.begin(request)
-        for source, given in self._rounds(request):
-            self.find_candidates(slot, given, source)
-            if request.similarity:
-                score_similarity(self.memory, request.similarity == "together")
-            else:
-                self.ranker.score(is_first=given is NO_KEYS)
-            for stage in self._screens:
-                stage.screen(request)
-            yield from self._best_first(request.n + _SPARE)
+    def _score_round(self, request: Request, slot: int, given: Keys, source: int) -> None:
+        self.find_candidates(slot, given, source)
+        if request.similarity:
+            score_similarity(self.memory, request.similarity == "together")
+        else:
+            self.ranker.score(is_first=given is NO_KEYS)
+        for stage in self._stages.screening:
+            stage.screen(request)
 
     def _rounds(self, request: Request) -> Iterator[tuple[int, Keys]]:
+        """The usual candidates, and then whatever more the retrievers have."""
         yield 0, NO_KEYS
         for source, retriever in enumerate(self._retrievers):
             for given in retriever.more(request):
                 yield source, given
 
-    def _best_first(self, size: int) -> Iterator[list[Pick]]:
-        count, sources = self.pool["count"], self.sources
-        while best := take_best(self.candidates, self.logits, count, size).tolist():
-            yield [Pick(item, score, sources[source], seen) for item, score, source, seen, _, _, _ in best]
-            size *= _GROWTH
+    def _take_best(self, most: int) -> list[Pick]:
+        length = take_best(self._pools, min(most, MOST_CANDIDATES))
+        items, scores, sources, maybe_seen = [column[:length].tolist() for column in self._taken]
+        return list(map(Pick, items, scores, map(self.sources.__getitem__, sources), map(bool, maybe_seen)))

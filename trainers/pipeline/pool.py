@@ -12,12 +12,12 @@ from reviewcore.formats.records import (
     Int32,
     Int64,
     Record,
-    Records,
+    UInt8,
     Vector,
-    dtype_of,
 )
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import compiled, inner, monomorphic
 from reviewcore.system.hash_table import probe
+from reviewcore.system.top_k import best_positions
 
 MOST_CANDIDATES = 1040  # not a power of two, at which the columns of features would evict each other
 NO_ENTRY = 0  # takes what is written about an item that has none
@@ -57,7 +57,14 @@ class Candidate(Record):
     strength: Float32  # with which it was offered
 
 
-CANDIDATE = dtype_of(Candidate)
+class Taken(Record):
+    """Candidates as columns, which Python reads much faster than records."""
+
+    positions: Annotated[Vector[Int64], MOST_CANDIDATES]
+    items: Annotated[Vector[Int64], MOST_CANDIDATES]
+    scores: Annotated[Vector[Float64], MOST_CANDIDATES]
+    sources: Annotated[Vector[Int32], MOST_CANDIDATES]
+    maybe_seen: Annotated[Vector[UInt8], MOST_CANDIDATES]
 
 
 class Pool(Record):
@@ -66,9 +73,11 @@ class Pool(Record):
     size: Int64  # the number of the last entry
     count: Int64  # of candidates
     source: Int64  # the retriever at work
+    is_first_round: Bool  # of the list; later ones only fill its page
     bins: Annotated[Vector[Int16], _BINS]
     candidates: Annotated[Vector[Candidate], MOST_CANDIDATES]
     logits: Column  # what the candidates are ordered by
+    taken: Taken
     buckets: Vector[Bucket]
     entries: Vector[Entry]
     blank: Entry
@@ -136,18 +145,15 @@ def offer_strongest(pool: Pool, most: int) -> None:
         pool.entries[number].strength = 0
 
 
+@monomorphic
 @compiled
-def take_best(candidates: Records, logits: Vector[float], count: int, most: int) -> Records:
-    """The best candidates that were not taken before, in order. Of equals, the earlier leads."""
-    best, length = np.empty(most + 1, np.int64), 0
-    for n in range(count):
-        if logits[n] > -np.inf:
-            place = length
-            while place and logits[best[place - 1]] < logits[n]:
-                best[place] = best[place - 1]
-                place -= 1
-            best[place], length = n, min(length + 1, most)
-    chosen = np.empty(length, CANDIDATE)
+def take_best(pools: Vector[Pool], most: int) -> int:
+    """Puts the best candidates that were not taken before in `taken`, in order, and gives their number."""
+    pool = pools[0]
+    taken = pool.taken
+    length = best_positions(pool.logits, pool.count, most, taken.positions)
     for place in range(length):
-        chosen[place], logits[best[place]] = candidates[best[place]], -np.inf
-    return chosen
+        candidate, pool.logits[taken.positions[place]] = pool.candidates[taken.positions[place]], -np.inf
+        taken.items[place], taken.scores[place] = candidate.item, candidate.score
+        taken.sources[place], taken.maybe_seen[place] = candidate.source, candidate.maybe_seen
+    return length

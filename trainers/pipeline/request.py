@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from reviewcore.contract.conditions import Cap, Where
-from reviewcore.state.table import Keys
+from reviewcore.state.table import MISSING, Keys
 from trainers.steering.plan import NO_PLAN, Plan
 
 Similarity = Literal["like", "together"]
@@ -49,6 +49,7 @@ class Request:
     shown: Sequence[int] = ()  # the short keys of the items on earlier pages
     similarity: Similarity | None = None  # to the viewed items, in place of the ranker
     plan: Plan = NO_PLAN  # what an admin's rules and the user's variant ask
+    slot: int = MISSING  # of the user's row, if the caller knows it
 
 
 class Pick(Struct, frozen=True, gc=False):

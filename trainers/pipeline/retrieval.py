@@ -1,7 +1,7 @@
 """The compiled stages of a list, joined: retrievers, then filters, then features."""
 
 from reviewcore.formats.records import Vector
-from reviewcore.state.table import MISSING, find
+from reviewcore.state.table import MISSING, expect, find
 from reviewcore.system.compiled import compiled, inlined, inner
 from trainers.pipeline.component import Component, Filter, Reranker, Retriever
 from trainers.pipeline.joining import Hook, all_admit, all_of, in_turn
@@ -63,6 +63,7 @@ def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: 
     shop = shop_in(memory)
     pool, user = shop.work.pool, shop.users.rows[user_slot]
     clear(pool)
+    pool.is_first_round = len(given) == 0
     ready = _prepare(shop, user) & _retrieve(shop, user)
     for item in given:
         enter(pool, item)
@@ -70,6 +71,8 @@ def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: 
     if len(given):
         _offer_only(pool, given, source, filtered)
     # Finding all the rows before reading any lets the processor wait for them together.
+    for n in range(pool.count):
+        expect(shop.items, pool.candidates[n].item)
     for n in range(pool.count):
         pool.candidates[n].slot = find(shop.items, pool.candidates[n].item)
         ready &= pool.candidates[n].slot != MISSING

@@ -41,7 +41,7 @@ def _with_parts(whole: type[Record], **more: np.dtype[Any]) -> np.dtype[Any]:
 def _pool() -> np.dtype[Any]:
     entry = _with_parts(Entry)
     entries = 1 + MOST_CANDIDATES + sum(component.most_entries for component in COMPONENTS)
-    buckets = np.dtype((dtype_of(Bucket), 2 << entries.bit_length()))
+    buckets = np.dtype((dtype_of(Bucket), 1 << (entries + entries // 2).bit_length()))
     return dtype_of(Pool, buckets=buckets, entries=np.dtype((entry, entries)), blank=entry)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reviewcore.formats.records import Bool, Float64, Int64, Record, Vector, dtype_of
 from reviewcore.state.weights import Floats, NamedWeights
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import compiled, inner, monomorphic
 from trainers.kalman import update_covariance, update_weights
 from trainers.pipeline.component import Batch, Ranker, getter, part_in
 from trainers.pipeline.pool import MOST_CANDIDATES
@@ -71,6 +71,7 @@ def columns_in_use(work: Work, widths: Widths) -> int:
     return behavioural if seeds_of(work).has_signals else personal if seeds_of(work).count else impersonal
 
 
+@monomorphic
 @compiled
 def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Floats, is_first: bool) -> None:
     work = works[0]
@@ -92,6 +93,7 @@ def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Float
         pool.candidates[n].score *= factor
 
 
+@monomorphic
 @compiled
 def _train(
     works: Vector[Work],
@@ -144,6 +146,7 @@ class LinearRanker(Ranker):
 
     name = "ranker"
     parts = {ModelRow: RankerCounts, Step: Example, Work: Normaliser}
+    learns = True  # a backtest that asks for no list has no use for it
 
     def __init__(self, pipeline: "Pipeline") -> None:
         super().__init__(pipeline)
@@ -178,14 +181,17 @@ class LinearRanker(Ranker):
         return example_of(update.step).is_used
 
     def at_pause(self, batch: Batch, n: int) -> None:
-        fact, step = batch.facts[n], batch.steps[n]
-        is_used, is_extra = part_in(step, Example).item()
-        if is_used or is_extra:
-            self.pipeline.configure(Request(fact["user"], 0))
-            self.pipeline.find_candidates(step["user"], NO_KEYS)
+        is_used, is_extra = part_in(batch.steps, Example).item(n)
+        if (is_used or is_extra) and self.learns:
+            self.pipeline.configure(Request(batch.facts["user"].item(n), 0))
+            self.pipeline.find_candidates(batch.steps["user"].item(n), NO_KEYS)
             LinearRanker.score(self, is_first=True)
+            self.learn_choice(batch.facts["item"].item(n), is_used)
+
+    def learn_choice(self, chosen: int, is_used: bool) -> None:
+        """From the candidates just scored."""
         if is_used:
-            self._train(fact["item"])
+            self._train(chosen)
 
     @staticmethod
     @inner

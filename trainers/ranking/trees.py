@@ -1,7 +1,7 @@
 """The periodic ranker, which reorders the online ranker's best candidates."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
@@ -13,7 +13,8 @@ from reviewcore.settings.section import Section
 from reviewcore.state.keys import tower_head_cell
 from reviewcore.state.table import Keys
 from reviewcore.system.compiled import compiled, inner
-from trainers.pipeline.component import Batch, part_in
+from reviewcore.system.top_k import best_positions
+from trainers.pipeline.component import part_in
 from trainers.pipeline.shop import Shop, Update, Work
 from trainers.profiles.seeds import seeds_of
 from trainers.ranking import forest
@@ -21,7 +22,6 @@ from trainers.ranking.examples import SHORTLIST, columns_hash, log_example
 from trainers.ranking.forest import Forest, Table
 from trainers.ranking.linear import (
     Columns,
-    Example,
     LinearRanker,
     RankerCounts,
     Widths,
@@ -41,6 +41,7 @@ CONTEXT = ("linear.lead", "linear.place", "linear.share", "user.seeds", "user.it
 LEAD, _PLACE, _SHARE, _SEEDS, _ITEMS, _ABSENCE = range(len(CONTEXT))
 _FIRST_FEATURE = len(CONTEXT)
 _JUDGED_PLACES = 10
+_ACTIVE = TowerState.ACTIVE.value
 # Trees need more examples than the linear ranker uses. Those are taken where they slow no flood of events.
 _EXTRA_SHARE, _SECONDS_BETWEEN_EXTRA = 0.5, 0.02
 # A challenger has newer data, so it need only be surely better than this share of the champion's gain.
@@ -58,13 +59,8 @@ def _shortlist(works: Vector[Work], columns: Columns, widths: Widths) -> tuple[K
     """The best candidates in order, a row for each, and how many of its columns are in use."""
     work = works[0]
     pool, seeds, used = work.pool, seeds_of(work), columns_in_use(work, widths)
-    best, length = np.empty(SHORTLIST + 1, np.int64), 0
-    for n in range(pool.count):
-        place = length
-        while place and pool.logits[best[place - 1]] < pool.logits[n]:
-            best[place] = best[place - 1]
-            place -= 1
-        best[place], length = n, min(length + 1, SHORTLIST)
+    best: Any = np.empty(SHORTLIST, np.int64)
+    length = best_positions(pool.logits, pool.count, SHORTLIST, best)
     rows = np.zeros((length, _FIRST_FEATURE + len(columns)), np.float32)
     for place in range(length):
         n, row = best[place], rows[place]
@@ -110,6 +106,7 @@ class TreeRanker(LinearRanker):
         self.names = [*CONTEXT, *self.weights.names]
         self._hash, self._slots = columns_hash(self.names), slots_in(self.state)
         self._states, self._versions = self._slots["state"], self._slots["version"]
+        self._ranker_states = self._states[RANKER_SLOTS.start : RANKER_SLOTS.stop]
         self._forests: dict[int, tuple[int, Forest | None]] = {}  # by slot, with the version
 
     @property
@@ -119,8 +116,9 @@ class TreeRanker(LinearRanker):
 
     def score(self, is_first: bool) -> None:
         super().score(is_first)
-        for slot in RANKER_SLOTS:
-            if self._states.item(slot) == TowerState.ACTIVE and (trees := self._served(slot)):
+        if _ACTIVE in (states := self._ranker_states.tolist()):
+            trees = self._served(RANKER_SLOTS[states.index(_ACTIVE)])
+            if trees:
                 self._apply(trees)
 
     def warm_up(self) -> None:
@@ -147,13 +145,11 @@ class TreeRanker(LinearRanker):
         if example_of(update.step).is_extra:
             ranker_counts_of(shop.model).extra_time = update.fact.time
 
-    def at_pause(self, batch: Batch, n: int) -> None:
+    def learn_choice(self, chosen: int, is_used: bool) -> None:
         """An example says something of the trees only if the chosen item is on the shortlist."""
-        super().at_pause(batch, n)
-        if not any(part_in(batch.steps[n], Example).item()):
-            return
+        super().learn_choice(chosen, is_used)
         shortlist, rows, width = _shortlist(self.pipeline.works, self.columns, self.widths)
-        items, chosen = self.pipeline.candidates["item"][shortlist].tolist(), batch.facts[n]["item"]
+        items = self.pipeline.candidates["item"][shortlist].tolist()
         if len(items) == SHORTLIST and chosen in items:
             log_example(self.state, self.logged, self._hash, rows[:, :width], items.index(chosen))
             part_in(self.state.model, RankerCounts)["logged"] += 1

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field
 
 from reviewcore.formats.facts import KEYWORDS
-from reviewcore.formats.records import Bool, Float32, Int64, Record, UInt8, UInt16, Vector
+from reviewcore.formats.records import Float32, Int64, Record, UInt8, UInt16, Vector
 from reviewcore.settings.section import Section
-from reviewcore.state.table import MISSING, Keys, find, has
+from reviewcore.state.table import MISSING, Keys, expect, find, has
 from reviewcore.system.compiled import compiled, inner
 from trainers.pipeline.component import Retriever, getter
 from trainers.pipeline.pool import enter, offer_strongest
@@ -25,7 +25,7 @@ from trainers.profiles.keywords import (
     keywords_of,
     short_hash,
 )
-from trainers.profiles.seeds import Seed, seeds_of
+from trainers.profiles.seeds import MOST_SEEDS, Seed, seeds_of
 
 TASTE_BUCKETS = 4096
 LAST_ITEMS = 4
@@ -50,13 +50,13 @@ class WordTaste(Record):
 
 
 class Taste(Record):
-    is_filled: Bool
+    size: Int64  # the place of the last word
     first: Int64  # the candidates that it offered
     end: Int64
     query: Annotated[Vector[Int64], _QUERY_WORDS]  # the words with the highest `recent`
     query_weights: Annotated[Vector[Float32], _QUERY_WORDS]
-    words: Annotated[Vector[WordTaste], TASTE_BUCKETS]  # by the word's hash
-    blank: WordTaste
+    places: Annotated[Vector[UInt16], TASTE_BUCKETS]  # in `words`, by the word's hash
+    words: Annotated[Vector[WordTaste], 1 + MOST_SEEDS * ITEM_KEYWORDS]  # the first stays blank
     cosines: WordTaste  # as `compare` left them
 
 
@@ -114,7 +114,10 @@ def _add_seed(taste: Taste, keywords: Keywords, seed: Seed) -> None:
         word = keywords.words[k]
         if word == 0:
             break
-        share, weights = keywords.weights[k] / keywords.norm, taste.words[word % TASTE_BUCKETS]
+        if not taste.places[word % TASTE_BUCKETS]:
+            taste.places[word % TASTE_BUCKETS] = taste.size = taste.size + 1
+            taste.words[taste.size] = taste.words[0]
+        share, weights = keywords.weights[k] / keywords.norm, taste.words[taste.places[word % TASTE_BUCKETS]]
         weights.recent += seed.weight * share
         weights.ever += seed.liking * share
         if seed.position < LAST_ITEMS:
@@ -140,15 +143,17 @@ def compare(taste: Taste, item: ItemRow) -> WordTaste:
     keywords, cosines = keywords_of(item), taste.cosines
     # Sums in plain variables stay in the processor's registers.
     first = second = third = fourth = recent = ever = np.float32(0)
-    for k in range(ITEM_KEYWORDS if keywords.norm > 0 else 0):
-        word, weight = taste.words[keywords.words[k] % TASTE_BUCKETS], keywords.weights[k]
+    for k in range(ITEM_KEYWORDS):
+        if keywords.words[k] == 0:
+            break
+        word, weight = taste.words[taste.places[keywords.words[k] & TASTE_BUCKETS - 1]], keywords.weights[k]
         first, second = first + weight * word.last[0], second + weight * word.last[1]
         third, fourth = third + weight * word.last[2], fourth + weight * word.last[3]
         recent, ever = recent + weight * word.recent, ever + weight * word.ever
-    norm = keywords.norm or 1.0
+    scale = np.float32(1 / (keywords.norm or 1.0))
     for n, total in enumerate((first, second, third, fourth)):
-        cosines.last[n] = float(total / norm)
-    cosines.recent, cosines.ever = float(recent / norm), float(ever / norm)
+        cosines.last[n] = float(total * scale)
+    cosines.recent, cosines.ever = float(recent * scale), float(ever * scale)
     return cosines
 
 
@@ -208,9 +213,9 @@ class Content(Retriever):
     @inner
     def retrieve(shop: Shop, user: UserRow) -> bool:
         pool, seeds, taste, ready = shop.work.pool, seeds_of(shop.work), taste_of(shop.work), True
-        for bucket in range(TASTE_BUCKETS if taste.is_filled else 0):
-            taste.words[bucket] = taste.blank
-        taste.is_filled = seeds.count > 0
+        for bucket in range(TASTE_BUCKETS if taste.size else 0):
+            taste.places[bucket] = 0
+        taste.size = 0
         for n in range(_QUERY_WORDS):
             taste.query[n], taste.query_weights[n] = 0, 0.0
         for s in range(seeds.count):
@@ -218,6 +223,8 @@ class Content(Retriever):
             ready &= slot != MISSING
             if slot != MISSING:
                 _add_seed(taste, keywords_of(shop.items.rows[slot]), seeds.seeds[s])
+        for word in taste.query:
+            expect(shop.lists, _posting_list(word))
         for n in range(_QUERY_WORDS):
             if taste.query[n]:
                 slot = find(shop.lists, _posting_list(taste.query[n]))

@@ -6,11 +6,11 @@ from pydantic import Field
 
 from reviewcore.formats.records import Float32, Float64, Int64, Record, UInt8
 from reviewcore.settings.section import Section
-from reviewcore.state.table import MISSING, find, find_under, has, slot_of
-from reviewcore.system.compiled import inner
+from reviewcore.state.table import MISSING, expect, find, find_under, has, slot_of
+from reviewcore.system.compiled import inner, prefetch
 from trainers.filters.unseen import may_have_seen
 from trainers.pipeline.component import OwnTable, Retriever, getter
-from trainers.pipeline.pool import Entry, enter, offer_strongest
+from trainers.pipeline.pool import Entry, Pool, enter, offer_strongest
 from trainers.pipeline.rows import (
     PERCENT,
     Action,
@@ -33,8 +33,9 @@ from trainers.profiles.history import (
     position_of,
 )
 from trainers.profiles.links import MOST_LINKS, WINDOW, Links, link, links_table
-from trainers.profiles.seeds import MOST_SEEDS, seeds_of
+from trainers.profiles.seeds import MOST_SEEDS, Seed, seeds_of
 from trainers.profiles.signals import signal_liking, signals_of
+from trainers.ranking.maths import single
 
 _SMOOTHING = 2.0  # interactions that are added to an item's count in a cosine
 _RULES_POWER = 4  # likewise for directed rules
@@ -81,6 +82,13 @@ _settings = getter(SettingsRow, CooccurrenceSettings)
 @inner
 def inverse_norm(item: ItemRow) -> float:
     return 1 / math.sqrt(popularity_of(item) + _SMOOTHING)
+
+
+@inner
+def prefetch_links(shop: Shop, item: int) -> None:
+    table = links_table(shop.tables)
+    prefetch(table.rows[max(find(table, item), 0)])
+    prefetch(shop.items.rows[max(find(shop.items, item), 0)])
 
 
 @inner
@@ -174,6 +182,43 @@ def _link_signal(shop: Shop, update: Update) -> None:
             link(links_table(shop.tables), other.item, item.key, weight, steps, same_visit, is_together)
 
 
+@inner
+def _add_links(pool: Pool, links: Links, seed: Seed, norm: float, is_latest: bool, clock: float) -> float:
+    """Adds a seed's links to the evidence of the items that they lead to. Gives their weighted sum."""
+    followers, total = single(_SMOOTHING), single(0)
+    for n in range(MOST_LINKS):
+        followers += links.after[n]
+    follows = single(seed.liking * seed.order**_RULES_POWER / followers)
+    latest = single(norm * seed.liking * seed.order**_LATEST_POWER)
+    visit = single(norm * norm * seed.liking * seed.order * (clock - seed.time <= VISIT_SECONDS))
+    plain, recent, ever = single(seed.weight), single(norm * seed.weight), single(norm * seed.liking)
+    action = seed.action
+    for n in range(MOST_LINKS):
+        if links.items[n] == 0:
+            break
+        entry, weight = pool.entries[enter(pool, links.items[n])], links.weights[n]
+        evidence = link_evidence_of(entry)
+        evidence.latest += latest * weight
+        evidence.recent += recent * weight
+        evidence.ever += ever * weight
+        evidence.this_visit += visit * links.same_visit[n]
+        evidence.seeds += plain
+        evidence.unnormalised += plain * weight
+        evidence.together += ever * links.together[n]
+        evidence.follows_recent += follows * links.after[n]
+        if is_latest:
+            evidence.follows_latest += follows * links.after[n]
+        if action == Action.VIEW:
+            evidence.from_views += recent * weight
+        elif action == Action.CART:
+            evidence.from_carts += recent * weight
+        elif action == Action.BUY:
+            evidence.from_purchases += recent * weight
+        entry.strength = evidence.recent + evidence.this_visit
+        total += plain * weight
+    return total
+
+
 class Cooccurrence(Retriever):
     """Item-to-item collaborative filtering (Linden, Smith and York 2003), over a window of each history:
 
@@ -230,37 +275,18 @@ class Cooccurrence(Retriever):
         pool, seeds, linked = shop.work.pool, seeds_of(shop.work), linked_of(shop.work)
         table, ready, linked.total = links_table(shop.tables), True, 0.0
         for s in range(seeds.count):
+            expect(shop.items, seeds.seeds[s].item)
+            expect(table, seeds.seeds[s].item)
+        for s in range(seeds.count):
+            prefetch_links(shop, seeds.seeds[s].item)
+        for s in range(seeds.count):
             seed = seeds.seeds[s]
             item_slot, links_slot = find(shop.items, seed.item), find(table, seed.item)
             if item_slot == MISSING or links_slot == MISSING:
                 ready = False
                 continue
-            links, norm = table.rows[links_slot], inverse_norm(shop.items.rows[item_slot])
-            in_visit = shop.model.clock - seed.time <= VISIT_SECONDS
-            latest, visit = seed.liking * seed.order**_LATEST_POWER, seed.liking * seed.order * in_visit
-            followers = _SMOOTHING
-            for followed in links.after:
-                followers += followed
-            follows = seed.liking * seed.order**_RULES_POWER / followers
-            for n in range(MOST_LINKS):
-                if links.items[n] == 0:
-                    break
-                entry, weight = pool.entries[enter(pool, links.items[n])], links.weights[n]
-                evidence = link_evidence_of(entry)
-                evidence.latest += latest * norm * weight
-                evidence.recent += seed.weight * norm * weight
-                evidence.ever += seed.liking * norm * weight
-                evidence.this_visit += visit * norm * norm * links.same_visit[n]
-                evidence.seeds += seed.weight
-                evidence.unnormalised += seed.weight * weight
-                evidence.together += seed.liking * norm * links.together[n]
-                evidence.follows_latest += (s == 0) * follows * links.after[n]
-                evidence.follows_recent += follows * links.after[n]
-                evidence.from_views += (seed.action == Action.VIEW) * seed.weight * norm * weight
-                evidence.from_carts += (seed.action == Action.CART) * seed.weight * norm * weight
-                evidence.from_purchases += (seed.action == Action.BUY) * seed.weight * norm * weight
-                entry.strength = evidence.recent + evidence.this_visit
-                linked.total += seed.weight * weight
+            norm = inverse_norm(shop.items.rows[item_slot])
+            linked.total += _add_links(pool, table.rows[links_slot], seed, norm, s == 0, shop.model.clock)
         linked.first = pool.count
         offer_strongest(pool, _settings(shop.settings).candidates)
         linked.end = pool.count

@@ -116,7 +116,6 @@ def _promote(memory: Memory) -> None:
                 best, highest = (n, fit) if fit > highest else (best, highest)
         if best >= 0:
             pool.logits[best] = _FIRST_LOGIT
-    places.page = places.count = 0  # later rounds only fill the page
 
 
 class NewItems(Retriever, IndexedFilter):
@@ -149,7 +148,8 @@ class NewItems(Retriever, IndexedFilter):
         places, arrivals, seeds = _places(shop.work), arrivals_of(shop.model), seeds_of(shop.work)
         lot = ((user.key + int(shop.model.clock / HOUR)) * MIXER >> _LOT_SHIFT) % _LOTS
         due = places.page * _settings(shop.settings).share
-        places.count = int(due + lot / _LOTS) if is_recent(arrivals.latest, shop.model) else 0
+        is_open = shop.work.pool.is_first_round and is_recent(arrivals.latest, shop.model)
+        places.count = int(due + lot / _LOTS) if is_open else 0
         if not places.count:
             return True
         asked, category, ready, most = asked_categories(shop.work), 0, True, _DRAWN - 1 + places.count

@@ -1,14 +1,14 @@
 """The items that are most liked lately, in the shop and in each category."""
 
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from reviewcore.formats.records import Float32, Float64, Record, UInt8, Vector
-from reviewcore.state.state import Rows
-from reviewcore.state.table import MISSING, Keys, find, has
+from reviewcore.state.table import MISSING, Cached, Keys, find, has
 from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.top_k import best_positions
 from trainers.filters.categories import asked_categories
 from trainers.pipeline.component import Retriever, getter
 from trainers.pipeline.pool import enter, offer
@@ -26,7 +26,7 @@ from trainers.pipeline.rows import (
     is_signal,
 )
 from trainers.pipeline.shop import Shop, Update
-from trainers.pipeline.top_lists import LIST_LENGTH, family_of, list_key, post, withdraw
+from trainers.pipeline.top_lists import LIST_LENGTH, ListRow, family_of, list_key, post, withdraw
 from trainers.profiles.catalogue import WHOLE_SHOP, Listing, is_in, listing_of, new_listing_of
 
 # Popularity decays by the stream's time, and by its count of interactions, which suits any pace of shop.
@@ -74,8 +74,15 @@ def _key(category: int, trend: int) -> int:
 
 
 @compiled
-def _baseline_key() -> int:
-    return _key(WHOLE_SHOP, WEEKS)
+def _leaders(lists: Cached[ListRow]) -> tuple[bool, Keys]:
+    """False if the list's row is missing."""
+    slot = find(lists, _key(WHOLE_SHOP, WEEKS))
+    listed = lists.rows[max(slot, 0)]
+    best: Any = np.empty(LIST_LENGTH, np.int64)
+    length = best_positions(listed.scores, listed.length, LIST_LENGTH, best)
+    for place in range(length):
+        best[place] = listed.items[best[place]]
+    return slot != MISSING, best[:length]
 
 
 @inner
@@ -139,10 +146,11 @@ class Trending(Retriever):
 
     def leaders(self) -> Keys:
         """The dull baseline: the items that were most liked in the last weeks, best first."""
-        (slots,) = self.state.load(Rows(self.state.lists, np.array([_baseline_key()])))
-        row = self.state.lists.rows[slots.item()]
-        leaders: Keys = row["items"][np.argsort(-row["scores"][: row["length"]], kind="stable")]
-        return leaders
+        while True:
+            is_found, leaders = _leaders(self.state.lists.cached)
+            if is_found:
+                return leaders
+            self.state.fetch_missing()
 
     @staticmethod
     @inner

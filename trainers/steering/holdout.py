@@ -39,14 +39,14 @@ class TrendingOnly(IndexedFilter, Reranker):
     def warm_up(self) -> None:
         self._score()
 
+    def applies(self, request: Request) -> bool:
+        return request.plan.trending_only
+
     def screen(self, request: Request) -> None:
-        if request.plan.trending_only:
-            self._score()
+        self._score()
 
     def rerank(self, request: Request, picks: list[Pick]) -> list[Pick]:
-        return (
-            [replace(pick, source=Trending.name) for pick in picks] if request.plan.trending_only else picks
-        )
+        return [replace(pick, source=Trending.name) for pick in picks]
 
     def _score(self) -> None:
         model: Any = self.state.model

@@ -42,10 +42,16 @@ class Nominees(Retriever, Filter):
     most_entries = MOST_FOR_PINS + MOST_FOR_BOOSTS
     _offered: object = None
 
+    def applies(self, request: Request) -> bool:
+        return bool(request.plan.rules)
+
+    def begin(self, request: Request) -> None:
+        if request.plan.nominated_at != self.state.head.checkpoint.sequence:
+            self._nominate(request.plan)
+            self.configure(request)
+
     def configure(self, request: Request) -> None:
         plan = request.plan
-        if plan.rules and plan.nominated_at != self.state.head.checkpoint.sequence:
-            self._nominate(plan)
         if plan.nominees is not self._offered:
             self._offered, self.work["count"] = plan.nominees, len(plan.nominees)
             self.work["items"][: len(plan.nominees)] = plan.nominees

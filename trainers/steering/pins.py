@@ -16,11 +16,14 @@ class Pins(IndexedFilter, Reranker):
 
     name = "pins"
 
-    def configure(self, request: Request) -> None:
+    def applies(self, request: Request) -> bool:
+        return bool(request.plan.pins)
+
+    def begin(self, request: Request) -> None:
         self._pinned: dict[int, Pick] | None = None  # by index on the page
 
     def screen(self, request: Request) -> None:
-        if self._pinned is not None or not request.plan.pins:
+        if self._pinned is not None:
             return
         self._pinned = {}
         first = len(request.shown) + 1

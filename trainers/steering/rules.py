@@ -28,6 +28,9 @@ class Rules(IndexedFilter):
     def obey(self, directive: Directive) -> None:
         stored.obey(self.state, directive)
 
+    def applies(self, request: Request) -> bool:
+        return request.plan.matches is not None
+
     def screen(self, request: Request) -> None:
         if request.plan.matches:
             request.plan.matches.apply(request.plan.factors)

@@ -12,7 +12,7 @@ from trainers.pipeline.shop import Shop, Work
 from trainers.profiles.seeds import seeds_of
 from trainers.ranking.features.links import link_columns_of
 from trainers.ranking.features.popularity import COUNT_SCALE, popularity_columns_of
-from trainers.ranking.maths import OLDEST_DAYS
+from trainers.ranking.maths import OLDEST_DAYS, single
 
 _ERA = 200 * DAY  # the gap between first times at which `era_gap` is a half
 
@@ -55,14 +55,15 @@ class ContextFeatures(Feature):
             )
             usual_count += share * COUNT_SCALE * math.log1p(popularity_of(item))
             usual_era += share * item.first_time
-        history = 0.3 * math.log1p(user.interactions + user.signals)
-        absence = 0.2 * math.log1p(min(seeds.absence / DAY, OLDEST_DAYS))
+        history, visiting = single(0.3 * math.log1p(user.interactions + user.signals)), single(seeds.visiting)
+        absence = single(0.2 * math.log1p(min(seeds.absence / DAY, OLDEST_DAYS)))
         for n in range(pool.count):
-            gap = abs(shop.items.rows[pool.candidates[n].slot].first_time - usual_era)
-            columns.popularity_gap[n] = abs(popularity.interactions[n] - usual_count)
-            columns.era_gap[n] = gap / (gap + _ERA)
+            columns.era_gap[n] = abs(shop.items.rows[pool.candidates[n].slot].first_time - usual_era)
+        for n in range(pool.count):
+            columns.popularity_gap[n] = abs(popularity.interactions[n] - single(usual_count))
+            columns.era_gap[n] /= columns.era_gap[n] + single(_ERA)
             columns.interactions_by_history[n] = popularity.interactions[n] * history
-            columns.trend_in_visit[n] = popularity.trend_months[n] * seeds.visiting
-            columns.hours_in_visit[n] = popularity.trend_hours[n] * seeds.visiting
+            columns.trend_in_visit[n] = popularity.trend_months[n] * visiting
+            columns.hours_in_visit[n] = popularity.trend_hours[n] * visiting
             columns.links_by_absence[n] = links.recent_cosine[n] * absence
             columns.links_by_history[n] = links.recent_cosine[n] * history

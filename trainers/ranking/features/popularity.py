@@ -5,8 +5,6 @@ Each column is scaled to vary by about one, since every weight has the same prio
 
 import math
 
-import numpy as np
-
 from reviewcore.formats.records import Record, Vector
 from reviewcore.system.compiled import inner
 from trainers.pipeline.component import Feature, getter
@@ -14,7 +12,7 @@ from trainers.pipeline.pool import Column
 from trainers.pipeline.rows import DAY, PERCENT, UserRow, popularity_of
 from trainers.pipeline.shop import Shop, Work
 from trainers.profiles.rating_stats import bias_of, ratings_of
-from trainers.ranking.maths import OLDEST_DAYS, fast_log
+from trainers.ranking.maths import OLDEST_DAYS, fast_log, single
 from trainers.ratings.stars import FIVE_STARS, FOUR_STARS
 from trainers.retrievers.trending import (
     DAYS,
@@ -54,15 +52,36 @@ popularity_columns_of = getter(Work, Popularity)
 
 
 @inner
-def _describe_trend(shop: Shop, trend: int, column: Vector[float]) -> None:
+def _read_rows(shop: Shop, columns: Popularity) -> None:
+    """Leaves plain counts, seconds and shares in the columns, for loops that can then be vectorised."""
     pool, model = shop.work.pool, shop.model
     for n in range(pool.count):
         item = shop.items.rows[pool.candidates[n].slot]
-        column[n] = max(log2_count(item, trend, model), _LEAST_LOG2_COUNT)
-    for n in range(pool.count):
-        # A softplus without a logarithm: close to the log of the count plus a half.
-        lead = np.float32(column[n] + np.float32(1))
-        column[n] = np.float32(0.125) * (lead + math.sqrt(lead * lead + np.float32(4)))  # type: ignore[assignment]
+        columns.trend_hours[n] = log2_count(item, HOURS, model)
+        columns.trend_days[n] = log2_count(item, DAYS, model)
+        columns.trend_weeks[n] = log2_count(item, WEEKS, model)
+        columns.trend_months[n] = log2_count(item, MONTHS, model)
+        columns.trend_years[n] = log2_count(item, YEARS, model)
+        columns.trend_hundreds[n] = log2_count(item, HUNDREDS, model)
+        columns.trend_thousands[n] = log2_count(item, THOUSANDS, model)
+        ratings = ratings_of(item)
+        liked = ratings.histogram[FOUR_STARS] + ratings.histogram[FIVE_STARS] + _PRIOR_LIKED * PERCENT
+        columns.liked_share[n] = liked / (ratings.weight + _PRIOR_REVIEWS * PERCENT)
+        columns.interactions[n], columns.age[n] = popularity_of(item), model.clock - item.first_time
+        columns.bias[n] = bias_of(ratings, _BIAS_SHRINKAGE)
+
+
+@inner
+def _log_days(seconds: float) -> float:
+    return fast_log(single(1) + min(max(seconds * single(1 / DAY), single(0)), single(OLDEST_DAYS)))
+
+
+@inner
+def _soften(log2_counts: Vector[float], count: int) -> None:
+    """A softplus without a logarithm: close to the log of the count plus a half."""
+    for n in range(count):
+        lead = max(log2_counts[n], single(_LEAST_LOG2_COUNT)) + single(1)
+        log2_counts[n] = single(0.125) * (lead + math.sqrt(lead * lead + single(4)))
 
 
 class PopularityFeatures(Feature):
@@ -84,29 +103,23 @@ class PopularityFeatures(Feature):
     @staticmethod
     @inner
     def describe(shop: Shop, user: UserRow) -> None:
-        pool, columns, clock = shop.work.pool, popularity_columns_of(shop.work), shop.model.clock
-        for trend, column in (
-            (HOURS, columns.trend_hours),
-            (DAYS, columns.trend_days),
-            (WEEKS, columns.trend_weeks),
-            (MONTHS, columns.trend_months),
-            (YEARS, columns.trend_years),
-            (HUNDREDS, columns.trend_hundreds),
-            (THOUSANDS, columns.trend_thousands),
-        ):
-            _describe_trend(shop, trend, column)
+        pool, columns = shop.work.pool, popularity_columns_of(shop.work)
+        _read_rows(shop, columns)
         for n in range(pool.count):
-            item = shop.items.rows[pool.candidates[n].slot]
-            ratings = ratings_of(item)
             # Told from the trend, so that a review that is taken back leaves no trace here.
-            idle = HALF_LIVES[DAYS] * max(0.0, -log2_count(item, DAYS, shop.model))
-            age = max(0.0, clock - item.first_time)
-            liked = ratings.histogram[FOUR_STARS] + ratings.histogram[FIVE_STARS] + _PRIOR_LIKED * PERCENT
-            liked_share = liked / (ratings.weight + _PRIOR_REVIEWS * PERCENT)
-            columns.interactions[n] = COUNT_SCALE * fast_log(1.0 + popularity_of(item))
-            columns.idle_days[n] = 0.3 * fast_log(1 + min(idle / DAY, OLDEST_DAYS))
-            columns.age[n] = 0.25 * fast_log(1 + min(age / DAY, OLDEST_DAYS))
-            columns.bias[n] = bias_of(ratings, _BIAS_SHRINKAGE)
-            columns.liked_share[n] = 2 * (liked_share - _USUAL_LIKED_SHARE)
+            columns.idle_days[n] = single(0.3) * _log_days(single(-HALF_LIVES[DAYS]) * columns.trend_days[n])
+            columns.interactions[n] = single(COUNT_SCALE) * fast_log(single(1) + columns.interactions[n])
+            columns.age[n] = single(0.25) * _log_days(columns.age[n])
             # The chance of liking it always counts. The weights learn only what goes beyond that.
-            pool.logits[n] += fast_log(liked_share)
+            pool.logits[n] += fast_log(columns.liked_share[n])
+            columns.liked_share[n] = single(2) * (columns.liked_share[n] - single(_USUAL_LIKED_SHARE))
+        for column in (
+            columns.trend_hours,
+            columns.trend_days,
+            columns.trend_weeks,
+            columns.trend_months,
+            columns.trend_years,
+            columns.trend_hundreds,
+            columns.trend_thousands,
+        ):
+            _soften(column, pool.count)
