@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewcore.formats.records import Int64, Record, Records, Vector, dtype_of
-from reviewcore.state.packing import MOST_WORDS, WORD_BYTES, Words, pack, unpack
+from reviewcore.state.packing import PADDING, WORD_BYTES, Bytes, Words, pack, unpack
 from reviewcore.system.compiled import compiled, inner, prefetch
 from reviewcore.system.hash_table import first_position, probe
 
@@ -28,6 +28,7 @@ class Row(Record):
 
 
 HEADER_WORDS = dtype_of(Row).itemsize // WORD_BYTES
+_KEY_WORD, _HOME_WORD = 0, 1
 AnyRow = TypeVar("AnyRow", bound=Row)
 
 
@@ -151,14 +152,17 @@ def _rehash(old: Vector[_Bucket], buckets: Vector[_Bucket]) -> None:
 
 
 @compiled
-def _put(buckets: Vector[_Bucket], words: Words, size: int, keys: Keys, packed: Words, ends: Keys) -> int:
+def _put(
+    buckets: Vector[_Bucket], words: Words, size: int, keys: Keys, homes: Keys, packed: Bytes, ends: Keys
+) -> int:
     for k in range(len(keys)):
         bucket = buckets[probe(buckets, keys[k])]
         if bucket.key == 0:
             bucket.key, bucket.slot = keys[k], size
             size += 1
         bucket.slot = max(bucket.slot, ~bucket.slot)
-        unpack(packed[ends[k] // WORD_BYTES : ends[k + 1] // WORD_BYTES], words[bucket.slot], HEADER_WORDS)
+        unpack(packed, ends[k], ends[k + 1], words[bucket.slot], HEADER_WORDS)
+        words[bucket.slot, _KEY_WORD], words[bucket.slot, _HOME_WORD] = keys[k], homes[k]
     return size
 
 
@@ -177,12 +181,11 @@ class Table:
         A table with no room is volatile: its rows are fetched at every use.
         """
         width = spec.dtype.itemsize // WORD_BYTES
-        assert width - HEADER_WORDS <= MOST_WORDS, f"the rows of {spec.name} are too wide to pack"
         self.spec, self.volatile, self.size = spec, not room, 0
         self._all_notes: Any = np.zeros(1, _NOTES)
         (self._notes,) = self._all_notes
         self._changed = np.zeros(0, np.int64)
-        self._words = np.zeros((0, width), np.uint32)
+        self._words = np.zeros((0, width), np.uint64)
         self._buckets: Any = np.zeros(2 * _FIRST_CAPACITY, _BUCKET)
         self._reserve(room + _FIRST_CAPACITY)
         _rehash(self._buckets[:0], self._buckets)  # compiles it now, and not during an answer
@@ -224,11 +227,9 @@ class Table:
             self.cached = self.cached._replace(buckets=self._buckets)
             Table.moves += 1
         found = [value or b"" for value in values]
-        packed = np.frombuffer(b"".join(found), np.uint32)
+        packed = np.frombuffer(b"".join([*found, PADDING]), np.uint8)
         ends = np.array([0, *accumulate(map(len, found))])
-        self.size = _put(self._buckets, self._words, self.size, keys, packed, ends)
-        slots = self.slots(keys)
-        self._keys[slots], self._homes[slots] = keys, homes
+        self.size = _put(self._buckets, self._words, self.size, keys, homes, packed, ends)
 
     def invalidate(self, keys: Keys) -> Keys:
         """Gives those that were fresh in the cache."""
@@ -259,7 +260,7 @@ class Table:
         return self._keys[slots], self._homes[slots], values
 
     def _reserve(self, capacity: int) -> None:
-        words = np.zeros((capacity, self._words.shape[1]), np.uint32)
+        words = np.zeros((capacity, self._words.shape[1]), np.uint64)
         words[: self.size] = self._words[: self.size]
         self._words, self._changed = words, np.pad(self._changed, (0, capacity - len(self._changed)))
         self.rows: Records = words.view(self.spec.dtype).reshape(-1)

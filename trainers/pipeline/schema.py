@@ -7,6 +7,7 @@ import numpy as np
 
 from reviewcore.formats.records import Record, dtype_of
 from reviewcore.monitoring.accuracy import BLOCK
+from reviewcore.state import packing
 from reviewcore.state.keys import ITEM_PREFIX, LIST_PREFIX, ROW_FIELD, USER_PREFIX
 from reviewcore.state.schema import Schema
 from reviewcore.state.table import TableSpec
@@ -69,7 +70,8 @@ def _schema() -> Schema:
     for row, (owner, field) in _OWN_TABLES.items():
         prefix = ITEM_PREFIX if owner is ItemRow else USER_PREFIX
         tables.append(TableSpec(row.__name__, dtype_of(row), prefix, field, shared=owner is ItemRow))
-    return Schema(tables, model, {c.name: c.version for c in COMPONENTS if _learns(c)}, {"errors": BLOCK})
+    versions = {c.name: c.version for c in COMPONENTS if _learns(c)} | {"packing": packing.VERSION}
+    return Schema(tables, model, versions, {"errors": BLOCK})
 
 
 _OWN_TABLES = {row: table for component in COMPONENTS for row, table in component.tables.items()}
