@@ -1,8 +1,11 @@
 """The towers' life cycle within a backtest: event counts stand in for time, and steps for seconds."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from threadpoolctl import threadpool_limits
 
 from features.text.model import TextModel
 from reviewcore.archive import Archive
@@ -53,15 +56,22 @@ class TowerCycle:
 
     def _train(self, text: TextModel) -> None:
         from trainers.jobs.towers import train_version
+        from trainers.towers.network import torch_threads
         from trainers.towers.training import Budget
 
         self._backoff.note_training(newest_helps(self._learner.summarise()))
         budget = Budget(self._settings.learning.replay_steps)
-        for kind in KINDS:
+
+        def trains(kind: str) -> bool:
             # As in the service, a training that fails leaves everything as it was.
             with suppress(BadInput, DamagedModel):
                 train_version(kind, self._archive, self._registry, text, self._settings.towers, budget)
-                self.trainings += 1
+                return True
+            return False
+
+        # The limits are set out here too, or the first training to end would lift them for the other.
+        with threadpool_limits(1), torch_threads(1), ThreadPoolExecutor(len(KINDS)) as threads:
+            self.trainings += sum(threads.map(trains, KINDS))
 
     @cached_property
     def _encoder(self) -> "Encoder":

@@ -6,11 +6,11 @@ from reviewcore.errors import BadInput
 from reviewcore.formats.analysed import Analysed, TowerOffer, TowerOrder
 from reviewcore.registry import Registry
 from reviewcore.state.head import Head, TowerStatus
+from trainers.ratings.gate import LEAST_GAIN
 from trainers.towers.heads import KINDS
 
 # Marks the tensors of the light head, which are stored beside the network's.
 HEAD_PREFIX = "served."
-LEAST_GAIN = 0.004  # in squared stars, which is about 0.2% of a usual RMSE
 
 
 def in_use(head: Head) -> list[TowerStatus]:

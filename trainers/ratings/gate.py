@@ -25,6 +25,8 @@ from trainers.ratings.tower_slots import (
 
 LEAST_REVIEWS = 300
 MOST_SHADOW_REVIEWS = 20_000
+LEAST_GAIN = 0.004  # in squared stars, which is about 0.2% of a usual RMSE
+_REVIEWS_TO_FIND_WEIGHT = 2000
 # In standard errors of the mean gain.
 PROMOTE_ABOVE, ROLL_BACK_BELOW, ROLL_BACK_RECENTLY_BELOW = 2.0, -1.0, -3.0
 _DECIDE_EVERY = 100  # reviews
@@ -106,6 +108,14 @@ def _decide(tower: TowerSlot, rival: TowerSlot) -> None:
         tower.state = TowerState.DECLINED
 
 
+@inner
+def _is_futile(tower: TowerSlot, rival: TowerSlot) -> bool:
+    """Whether a tower that would be its kind's first surely gains too little to be worth its encodings."""
+    is_first = tower.state == TowerState.SHADOW and rival.state != TowerState.ACTIVE
+    most_gain = (tower.gain + PROMOTE_ABOVE * math.sqrt(tower.gain_squared)) / tower.evidence
+    return is_first and tower.scored >= _REVIEWS_TO_FIND_WEIGHT and most_gain < LEAST_GAIN
+
+
 @compiled
 def record_gain(slots: Any, slot: int, gain: float) -> None:
     """For a model that is judged outside the compiled loop."""
@@ -137,6 +147,8 @@ def _judge(gate: TowerGate, step: TowerStep, online: Vector[float], stars: float
         _learn_weight(tower, pull, step.tilted, stars)
         _record(tower, gain)
         _decide(tower, rival)
+        if tower.scored % _DECIDE_EVERY == 0 and _is_futile(tower, rival):
+            tower.state = TowerState.DECLINED
 
 
 class Towers(Component):

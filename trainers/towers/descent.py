@@ -10,7 +10,7 @@ import torch
 
 from trainers.towers.examples import BATCH, MASKED_SHARE, Batches, Examples
 from trainers.towers.history import SIDES, Floats, Rows
-from trainers.towers.network import Network
+from trainers.towers.network import Network, seeded
 from trainers.towers.validation import EarlyStopping
 
 READ_AGAIN = 256  # the reviews of a batch through which the gradient flows
@@ -18,6 +18,7 @@ PRETRAINING_STEPS = 30
 PRETRAINING_PART = 5  # a short training gives it only one step in so many
 CHECK_EVERY = 30  # steps between validations, at least
 PATIENCE = 3  # validations in a row without a gain
+PATIENT_PART = 3  # a short training waits for one through only this part of its steps
 L2 = 1e-4  # on the head's weights
 
 
@@ -45,16 +46,18 @@ def descend(
     batches = Batches(examples, network, rng)
     validation = examples.validation_rows
     stopping = EarlyStopping(network, batches, validation, examples.stars(validation), bias_scores)
-    network.break_symmetry()
+    with seeded(rng):
+        network.break_symmetry()
     if warm:
         network.load_state_dict(warm, strict=False)
         stopping.check(0)
     pretraining = min(PRETRAINING_STEPS, steps // PRETRAINING_PART) if network.pretrains and not warm else 0
     interval = max(CHECK_EVERY, examples.known // (2 * BATCH))  # a check reads about every review again
     optimiser = torch.optim.Adam(network.parameters(), learning_rate, fused=True)
+    patience = max(1, min(PATIENCE, steps // (PATIENT_PART * CHECK_EVERY)))
     step = unchecked = failures = 0
     for pairs in itertools.islice(_shuffled(examples.training_rows, rng), steps):
-        if failures == PATIENCE or time.monotonic() + stopping.seconds > deadline:
+        if failures == patience or time.monotonic() + stopping.seconds > deadline:
             break
         network.train()
         if step < pretraining:

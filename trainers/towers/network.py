@@ -1,10 +1,12 @@
 """What the two networks share: word vectors, bias terms and the methods that training calls."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -14,6 +16,7 @@ from trainers.towers.passages import SUMMARY
 from trainers.towers.ratings import STATISTICS
 
 DROPOUT = 0.1
+_SEEDING = threading.Lock()
 # Latent vectors get this standard deviation and no larger value, so that their products stay small.
 SPREAD, LARGEST = 0.3, 2
 LEAST_VARIANCE = 1e-4
@@ -29,6 +32,14 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Torch's layers draw their first weights from one generator, which all threads share."""
+    with _SEEDING, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(rng.integers(2**31)))
+        yield
 
 
 class Texts(NamedTuple):
@@ -92,11 +103,18 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.vectors = nn.Embedding(words + 1, dimensions, padding_idx=0)
         self.offset = nn.Parameter(torch.zeros(1))
-        self.dropout = nn.Dropout(DROPOUT)
+        self._generator = torch.Generator().manual_seed(torch.initial_seed())
         self.register_buffer("intercept", torch.zeros(1))
         self.register_buffer("bias_weights", torch.zeros(len(SIDES), STATISTICS + SUMMARY))
         self.register_buffer("word_weights", torch.zeros(len(SIDES), words + 1))
         self.pretrains = False
+
+    def dropout(self, values: Tensor) -> Tensor:
+        """By its own generator, so that two networks can train side by side and still repeat exactly."""
+        if not self.training:
+            return values
+        kept = torch.rand(values.shape, generator=self._generator) >= DROPOUT
+        return values * kept.to(values.device) / (1 - DROPOUT)
 
     def bias(self, side: int, view: View) -> Tensor:
         return view.statistics @ self.bias_weights[side, :, None]

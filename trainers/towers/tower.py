@@ -16,7 +16,7 @@ from reviewcore.settings.towers import TowerSettings
 from trainers.towers.adlrp import Adlrp
 from trainers.towers.history import NONE, SIDES, Side, Visibility
 from trainers.towers.inputs import DistinctReviews, Lookup, OwnerInputs, read
-from trainers.towers.network import Network, torch_threads
+from trainers.towers.network import Network, seeded, torch_threads
 from trainers.towers.passages import Passages, openings, words_of
 from trainers.towers.ranm import Ranm
 from trainers.towers.ratings import GlobalStars, Ratings
@@ -74,7 +74,8 @@ class Tower:
             check_format(f"the {kind} model", details["format"], FORMAT)
             settings, vocabulary = TowerSettings(**details["settings"]), details["vocabulary"]
             dimensions = tensors["vectors.weight"].shape[1]
-            network = NETWORKS[kind](settings, len(vocabulary), dimensions, details["aspects"])
+            with seeded(np.random.default_rng(0)):  # or it would draw from a training in another thread
+                network = NETWORKS[kind](settings, len(vocabulary), dimensions, details["aspects"])
             network.load_state_dict({name: torch.tensor(tensor) for name, tensor in tensors.items()})
             rest = details["aspects"], GlobalStars(**details["norms"]), details["causal"], details["metrics"]
         except (KeyError, TypeError, ValueError, RuntimeError) as error:

@@ -18,7 +18,7 @@ from trainers.towers.descent import Budget, descend
 from trainers.towers.examples import MASKED_SHARE, Examples
 from trainers.towers.heads import to_stars
 from trainers.towers.history import SIDES, Floats, Visibility
-from trainers.towers.network import torch_threads
+from trainers.towers.network import seeded, torch_threads
 from trainers.towers.passages import WORD_SCORES, Passages, openings, words_of
 from trainers.towers.ranm import Ranm
 from trainers.towers.ratings import STATISTICS, GlobalStars, Ratings
@@ -66,8 +66,7 @@ def train(
     """
     deadline = time.monotonic() + (math.inf if budget.seconds is None else budget.seconds)
     rng = np.random.default_rng(seed)
-    with threadpool_limits(budget.threads), torch_threads(budget.threads), torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
+    with threadpool_limits(budget.threads), torch_threads(budget.threads):
         tower, examples = prepare(kind, reviews, text, settings, causal, rng)
         scores, metrics = _fit_bias_terms(tower, examples, rng)
         warm = _inherited(previous, tower) if previous else {}
@@ -105,7 +104,8 @@ def prepare(
     vectors = first_vectors(vocabulary, tokens, settings.glove, int(rng.integers(2**31)))
     topics = text.topics.aspects if text.topics else []
     aspects = max(len(topics), 1)
-    network = NETWORKS[kind](settings, len(vocabulary), vectors.shape[1], aspects)
+    with seeded(rng):
+        network = NETWORKS[kind](settings, len(vocabulary), vectors.shape[1], aspects)
     network.vectors.weight.data.copy_(torch.as_tensor(vectors))
     if isinstance(network, Ranm):
         network.bases.copy_(torch.as_tensor(learn_bases(ratings, known, rng)))

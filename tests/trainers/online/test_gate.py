@@ -54,7 +54,7 @@ def test_a_tower_that_helps_is_promoted_and_served(shop, tmp_path):
 def test_a_useless_or_broken_tower_changes_no_answer(shop, tmp_path, leans):
     shop.command(*tower(1, leans))
     assert squared_error(shop, 0) == squared_error(Shop(tmp_path / "plain"), 0)
-    assert states(shop) == {1: "shadow"}
+    assert states(shop) == {1: "shadow" if np.isnan(leans).all() else "declined"}
 
 
 def test_a_tower_that_turns_bad_is_rolled_back(shop):
