@@ -2,7 +2,7 @@
 
     git worktree add /tmp/earlier COMMIT
     python -m benchmarks.releases /tmp/earlier accuracy
-    python -m benchmarks.releases /tmp/earlier speed
+    python -m benchmarks.releases /tmp/earlier speed        # or freshness, or first-start
 
 Both run in this Python environment, with their default settings but for the towers, which are off. They take
 turns, and each speed is the median of its turns.
@@ -13,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -28,9 +29,10 @@ from benchmarks.inputs import HOTELS, INSTRUMENTS, MAGAZINE, TOYS, present
 from benchmarks.peers.events import Events
 from benchmarks.speed import load
 from benchmarks.speed.bench import seconds_of, settle, show
+from benchmarks.speed.flow import LIVE_RATE, freshness_ms
 from deploy.services import Kafka, Redis
 from reviewcore.contract.events import Event, Review
-from reviewcore.settings import PREFIX
+from reviewcore.settings import PREFIX, Settings
 from streams.files import read
 from streams.generator import generate
 from tests.support.service import COMMAND, Process
@@ -128,11 +130,7 @@ def speed(releases: Sequence[Release], folder: Path, scale: float) -> None:
 
         compare(" ".join(["hotels through replay", *options]), "reviews/s", releases, replay_rate)
     with Kafka(folder / "kafka") as kafka, Redis(folder / "redis") as redis:
-
-        def new_shop() -> dict[str, object]:
-            name = next(_names)
-            return {"kafka": kafka.address, "redis": redis.url, "name": name, "data_dir": folder / name}
-
+        new_shop = partial(_new_shop, kafka, redis, folder)
         file = in_one_order(hotels, folder / "ingested.jsonl")
         compare(
             "hotels from produce --kafka until pending is 0",
@@ -178,10 +176,43 @@ def _answers(releases: Sequence[Release], shops: dict[Release, dict], folder: Pa
             compare(f"{path} on generated reviews", "requests/s", releases, rate, LOAD_TURNS)
 
 
+def freshness(releases: Sequence[Release], folder: Path) -> None:
+    with Kafka(folder / "kafka") as kafka, Redis(folder / "redis") as redis:
+
+        def slowest(release: Release) -> float:
+            shop = _new_shop(kafka, redis, folder)
+            with release.running("up", **shop) as service:
+                service.send({"type": "item", "item": "warm-up"})
+                settle(service)
+                return np.percentile(freshness_ms(service, Settings(**shop)), 99)
+
+        compare(f"acknowledgement to changed answer at {LIVE_RATE}/s, p99", "ms", releases, slowest)
+
+
+def first_start(releases: Sequence[Release], folder: Path) -> None:
+    def seconds(release: Release) -> float:
+        began, name = time.perf_counter(), next(_names)
+        environment = release.environment(data_dir=folder / name)
+        environment["NUMBA_CACHE_DIR"] = str(folder / f"{name}-kernels")
+        service = Process(["up"], folder, environment)
+        try:
+            service.ready().send({"user": "u", "item": "i", "rating": 5, "text": "Warm tone."}, wait=True)
+            return time.perf_counter() - began
+        finally:
+            service.stop()
+
+    compare("a first start, until a review is visible", "s", releases, seconds, turns=1)
+
+
+def _new_shop(kafka: Kafka, redis: Redis, folder: Path) -> dict[str, object]:
+    name = next(_names)
+    return {"kafka": kafka.address, "redis": redis.url, "name": name, "data_dir": folder / name}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("checkout", type=Path, help="the other checkout, whose figures are the baseline")
-    parser.add_argument("part", choices=["accuracy", "speed"])
+    parser.add_argument("part", choices=["accuracy", "speed", "freshness", "first-start"])
     parser.add_argument("files", nargs="*", type=Path, default=[INSTRUMENTS, MAGAZINE, HOTELS, TOYS])
     parser.add_argument("--scale", type=float, default=1.0, help="shrinks the inputs of speed, for a trial")
     options = parser.parse_args()
@@ -192,6 +223,10 @@ def main() -> None:
         releases = [Release(path.resolve(), folder) for path in (Path(__file__).parents[1], options.checkout)]
         if options.part == "accuracy":
             accuracy(releases, folder, options.files)
+        elif options.part == "first-start":
+            first_start(releases, folder)
+        elif options.part == "freshness":
+            freshness(releases, folder)
         else:
             few = in_one_order(chain.from_iterable(generate(100)), folder / "few.jsonl")
             for release in releases:

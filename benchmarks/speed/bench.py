@@ -11,18 +11,20 @@ from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import psutil
 import redis
 
 from benchmarks.inputs import HOTELS
 from deploy.services import Kafka, Redis
-from reviewcore.contract.events import Event
+from reviewcore.contract.events import Event, View
 from reviewstream.client import KafkaSender
 from tests.support.service import Deployment, Process, wait_until
 
 HOTEL_REVIEWS = 121_571
 ROLES = ("analyser", "learner", "writer", "trainer", "server")
 LONGEST_SECONDS = 1800
+VIEWS_A_VISITOR, VIEWS_START = 5, 1.7e9
 
 
 def show(measure: str, value: float, unit: str, baseline: float | None = None) -> None:
@@ -38,6 +40,17 @@ def seconds_of(work: Callable[[], object]) -> float:
     began = time.perf_counter()
     work()
     return time.perf_counter() - began
+
+
+def generated_views(visitors: int, items: int = 10_000) -> Iterator[list[Event]]:
+    """Five views by each visitor, a thousand visitors at a time, with popularity falling as 1 / rank."""
+    random, at_once = np.random.default_rng(0), 1000
+    for first in range(0, visitors, at_once):
+        ranks = (items ** random.random(VIEWS_A_VISITOR * at_once)).astype(int).tolist()
+        yield [
+            View(f"visitor-{first + n % at_once}", f"i{rank}", VIEWS_START + first + n / VIEWS_A_VISITOR)
+            for n, rank in enumerate(ranks)
+        ]
 
 
 def settle(service: Process) -> None:

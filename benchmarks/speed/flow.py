@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import chain
 from multiprocessing.synchronize import Event
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -19,8 +20,10 @@ from benchmarks.inputs import HOTELS, present
 from benchmarks.speed.bench import (
     HOTEL_REVIEWS,
     ROLES,
+    VIEWS_A_VISITOR,
     Bench,
     cpu_seconds,
+    generated_views,
     seconds_of,
     settle,
     show,
@@ -36,6 +39,7 @@ from reviewcore.settings import Settings
 from reviewstream.client import KafkaSender
 from streams.files import read
 from streams.generator import generate
+from tests.support.service import Process
 from trainers.online.learner import Learner
 from trainers.online.scratch import warm_up
 
@@ -45,7 +49,18 @@ LIVE_RATE = 200
 def arrays(bench: Bench) -> None:
     if not present(HOTELS):
         return
-    plain = bench.plain_rate
+    reviews = _produced(
+        bench, "hotels from produce --kafka until pending is 0", HOTELS, HOTEL_REVIEWS, bench.plain_rate
+    )
+    views, visitors = bench.folder / "views.jsonl", bench.size(100_000)
+    with views.open("wb") as file:
+        file.writelines(map(msgspec.json.Encoder().encode_lines, generated_views(visitors)))
+    _produced(
+        bench, "generated views likewise, beside those reviews", views, VIEWS_A_VISITOR * visitors, reviews
+    )
+
+
+def _produced(bench: Bench, measure: str, file: Path, events: int, baseline: float) -> float:
     with bench.shop() as shop:
         service = warmed(shop)
         processes = {role: service.child(role) for role in ROLES}
@@ -54,13 +69,12 @@ def arrays(bench: Bench) -> None:
             for name, server in (("Kafka", bench.kafka), ("Redis", bench.redis))
         }
         before = {name: cpu_seconds(process) for name, process in processes.items()}
-        seconds = seconds_of(lambda: (shop.command("produce", HOTELS), settle(service)))
-        assert service.get("/v1/aspects")["aspects"]
-        show("hotels from produce --kafka until pending is 0", HOTEL_REVIEWS / seconds, "reviews/s", plain)
+        rate = events / seconds_of(lambda: (shop.command("produce", file), settle(service)))
+        assert file != HOTELS or service.get("/v1/aspects")["aspects"]
+        show(measure, rate, "events/s", baseline)
         for name, process in processes.items():
-            show(
-                f"  CPU of {name}", 1e6 * (cpu_seconds(process) - before[name]) / HOTEL_REVIEWS, "µs a review"
-            )
+            show(f"  CPU of {name}", 1e6 * (cpu_seconds(process) - before[name]) / events, "µs an event")
+    return rate
 
 
 def singles(bench: Bench) -> None:
@@ -92,16 +106,14 @@ def replay(bench: Bench) -> None:
         return
     plain = bench.plain_rate
     with bench.shop(embedded=True) as shop:
-        for options in ((), ("--top=10",)):
-            seconds = seconds_of(
-                lambda more=options: shop.command("replay", HOTELS, "--out=out", "--no-towers", *more)
-            )
-            show(
-                " ".join(["hotels through replay --no-towers", *options]),
-                HOTEL_REVIEWS / seconds,
-                "reviews/s",
-                plain,
-            )
+
+        def rate(*options: str) -> float:
+            return HOTEL_REVIEWS / seconds_of(lambda: shop.command("replay", HOTELS, "--out=out", *options))
+
+        without_towers = rate("--no-towers")
+        show("hotels through replay --no-towers", without_towers, "reviews/s", plain)
+        show("  with --top 10", rate("--no-towers", "--top=10"), "reviews/s", plain)
+        show("  with the towers, as by default, beside without", rate(), "reviews/s", without_towers)
 
 
 def learner(bench: Bench) -> None:
@@ -120,7 +132,7 @@ def learner(bench: Bench) -> None:
         def learn() -> None:
             for offset, message in enumerate(messages, 1):
                 ours.apply([Analysed.decode(message)])
-                ours.commit("", offset)
+                ours.commit("", offset, wait=offset == len(messages))
                 store.trim_outbox(2**62)
 
         def learn_bare() -> None:
@@ -160,21 +172,25 @@ def live_reviews(settings: Settings, **sizes: int) -> Iterator[None]:
         sender.join()
 
 
+def freshness_ms(service: Process, settings: Settings) -> list[float]:
+    """From Kafka's acknowledgement of a review until an answer shows it, while others arrive."""
+    delays = []
+    with KafkaSender(settings) as sender, live_reviews(settings, users=5000, items=500):
+        for number in range(500):
+            user = f"probe-{number}"
+            sender.send(Review(user, "probed", 5.0, "", "Warm tone, and well built."))
+            began = time.perf_counter()
+            while not service.get("/v1/predict", user=user, item="other")["known_user"]:
+                time.sleep(0.001)
+            delays.append(1000 * (time.perf_counter() - began))
+            time.sleep(0.02)
+    return delays
+
+
 def freshness(bench: Bench) -> None:
-    with bench.shop(learning={"towers": False}) as shop, KafkaSender(shop.settings) as sender:
-        service, delays = warmed(shop), []
-        with live_reviews(shop.settings, users=5000, items=500):
-            for number in range(500):
-                user = f"probe-{number}"
-                sender.send(Review(user, "probed", 5.0, "", "Warm tone, and well built."))
-                began = time.perf_counter()
-                while not service.get("/v1/predict", user=user, item="other")["known_user"]:
-                    time.sleep(0.001)
-                delays.append(1000 * (time.perf_counter() - began))
-                time.sleep(0.02)
-        for name, share in (("median", 50), ("p99", 99)):
-            show(
-                f"acknowledgement to changed answer at {LIVE_RATE}/s, {name}",
-                np.percentile(delays, share),
-                "ms",
-            )
+    with bench.shop(learning={"towers": False}) as shop:
+        delays = freshness_ms(warmed(shop), shop.settings)
+    for name, share in (("median", 50), ("p99", 99)):
+        show(
+            f"acknowledgement to changed answer at {LIVE_RATE}/s, {name}", np.percentile(delays, share), "ms"
+        )

@@ -12,6 +12,7 @@ from benchmarks.speed.bench import (
     Bench,
     cpu_seconds,
     fill,
+    generated_views,
     seconds_of,
     settle,
     show,
@@ -24,7 +25,6 @@ from streams.generator import generate
 from tests.support.service import wait_until
 
 MILLION = 1_000_000
-MERGING_SECONDS = 40
 
 
 def growth(bench: Bench) -> None:
@@ -52,13 +52,9 @@ def memory(bench: Bench) -> None:
         users = bench.size(MILLION)
         fill(shop, warmed(shop), generate(users, users=users))
         show(f"Redis for {users:,} users with one review each", bench.redis_bytes / 2**30, "GiB")
-        for moment, pause in (("at once", 0), ("after a pause", MERGING_SECONDS)):
-            time.sleep(pause)
-            show(
-                f"  archive, {moment}",
-                len([*Archive(shop.settings.data_dir).events_folder.glob("*.parquet")]),
-                "files",
-            )
+    with bench.shop(learning=NO_TOWERS) as shop:
+        fill(shop, warmed(shop), generated_views(users))
+        show(f"Redis for {users:,} visitors with five views each", bench.redis_bytes / 2**30, "GiB")
 
 
 def analysers(bench: Bench) -> None:
