@@ -14,7 +14,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 
 Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
@@ -26,7 +26,7 @@ _BYTE_BITS, _MOST_IN_BYTE = 8, 255
 _signed = cast(Callable[[Any], int], np.int64)  # Numba mixes signed and unsigned numbers as floats
 
 
-@compiled
+@brief
 def pack(rows: Words, slots: NDArray[np.int64], skipped: int) -> tuple[Bytes, NDArray[np.int64]]:
     """The chosen rows without their first `skipped` words, and the byte at which each ends, after a 0."""
     packed = np.empty(len(slots) * rows.shape[1] * (1 + WORD_BYTES) + 1, np.uint8)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from reviewcore.formats.records import Int64, Record, Records, Vector, dtype_of
 from reviewcore.state.packing import PADDING, WORD_BYTES, Bytes, Words, pack, unpack
-from reviewcore.system.compiled import compiled, inner, prefetch
+from reviewcore.system.compiled import brief, compiled, inner, prefetch
 from reviewcore.system.hash_table import first_position, probe
 
 Keys = NDArray[np.int64]
@@ -113,7 +113,7 @@ def change(table: Cached[AnyRow], slot: int) -> AnyRow:
     return row
 
 
-@compiled
+@brief
 def _slots(buckets: Vector[_Bucket], keys: Keys) -> Keys:
     slots = np.empty(len(keys), np.int64)
     for k in range(len(keys)):
@@ -121,7 +121,7 @@ def _slots(buckets: Vector[_Bucket], keys: Keys) -> Keys:
     return slots
 
 
-@compiled
+@brief
 def _lacking(buckets: Vector[_Bucket], keys: Keys, homes: Keys) -> tuple[Keys, Keys]:
     lacking, their_homes = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
     count = 0
@@ -133,7 +133,7 @@ def _lacking(buckets: Vector[_Bucket], keys: Keys, homes: Keys) -> tuple[Keys, K
     return lacking[:count], their_homes[:count]
 
 
-@compiled
+@brief
 def _invalidate(buckets: Vector[_Bucket], keys: Keys) -> Keys:
     cached, count = np.empty(len(keys), np.int64), 0
     for key in keys:
@@ -151,7 +151,7 @@ def _rehash(old: Vector[_Bucket], buckets: Vector[_Bucket]) -> None:
             buckets[probe(buckets, bucket.key)] = bucket
 
 
-@compiled
+@brief
 def _put(
     buckets: Vector[_Bucket], words: Words, size: int, keys: Keys, homes: Keys, packed: Bytes, ends: Keys
 ) -> int:

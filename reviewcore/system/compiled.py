@@ -21,7 +21,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OWN_PACKAGES = ("reviewcore.", "features.", "trainers.", "streams.")
 # Sums may be reordered so that loops vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {
-    "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
@@ -32,16 +31,25 @@ _READ_AND_KEEP_DATA = (0, 3, 1)  # LLVM's hints
 
 
 def compiled(function: Function) -> Function:
-    """Compiles on first call, keeps the result on disk, and runs without the GIL.
+    """Compiles on first call, keeps the result on disk, and runs without the GIL."""
+    return _cached(function, nogil=True)
 
-    Numba's cache notices a change only in the function's own file, and would run stale code after an
-    upgrade. So the cache's folder is named after the compiled code and the constants that the file imports.
+
+def brief(function: Function) -> Function:
+    """The same for a kernel that takes microseconds. It keeps the GIL, which is slow to win back."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
+    """Numba's cache notices a change only in the function's own file, and would run stale code.
+
+    So the cache's folder is named after the compiled code and the constants that the file imports.
     """
     chosen = _numba.config.CACHE_DIR
     root = Path(chosen or Path(function.__code__.co_filename).parent / "__pycache__").absolute()
     _numba.config.CACHE_DIR = str(root / f"numba-{_fingerprint(function.__globals__)}")
     try:
-        return cast(Function, _numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(Function, _numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     finally:
         _numba.config.CACHE_DIR = chosen
 

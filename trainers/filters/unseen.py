@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from reviewcore.formats.records import Record, UInt32, Vector
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Cached, Keys, slot_of
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from trainers.pipeline.component import Filter, getter
 from trainers.pipeline.pool import Candidate
 from trainers.pipeline.request import NO_KEYS, Pick, Request
@@ -42,7 +42,7 @@ def may_have_seen(user: UserRow, item: int) -> bool:
     return found
 
 
-@compiled
+@brief
 def _may_have_seen_each(users: Cached[UserRow], key: int, items: Keys) -> NDArray[np.bool_]:
     user, found = users.rows[slot_of(users, key)], np.empty(len(items), np.bool_)
     for n in range(len(items)):
@@ -50,7 +50,7 @@ def _may_have_seen_each(users: Cached[UserRow], key: int, items: Keys) -> NDArra
     return found
 
 
-@compiled
+@brief
 def _are_out(pairs: Vector[PairRow], slots: Keys, also_bought: bool) -> NDArray[np.bool_]:
     found = np.empty(len(slots), np.bool_)
     for n in range(len(slots)):

@@ -11,7 +11,7 @@ from reviewcore.formats.facts import id_key
 from reviewcore.formats.records import Bool, Int64, Record, Vector
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from trainers.filters.indexed import IndexedFilter
 from trainers.filters.unseen import Unseen
 from trainers.index.bitmaps import Flags
@@ -39,7 +39,7 @@ def may_be_replaced(work: Work, item: ItemRow) -> bool:
     return _folding(work).is_on and kin_of(item).family != 0
 
 
-@compiled
+@brief
 def _fold(works: Vector[Work], items: Vector[ItemRow], adds_up: bool) -> Keys:
     """Leaves each family's best candidate, and gives the positions of those."""
     pool = works[0].pool

@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewcore.contract.events import Event
 from reviewcore.formats.facts import COUNTS, Counts, Kind, id_key
-from reviewcore.formats.records import Records, take
+from reviewcore.formats.records import Records, is_among, take
 from reviewcore.state.keys import PAIR_FIELD_BYTES, VISITOR_FIELD, alias_cell, home_of, visitor_cell
 from reviewcore.state.owned import OwnedState
 from reviewcore.state.state import Rows
@@ -68,7 +68,7 @@ class Accounts:
 
     def redirected(self, events: Sequence[Event], facts: Records) -> Sequence[Event]:
         """Puts the user in place of each identified visitor, in the facts too."""
-        chosen = np.flatnonzero(np.isin(facts["kind"], _REDIRECTED))
+        chosen = np.flatnonzero(is_among(facts["kind"], _REDIRECTED))
         if not len(chosen):
             return events
         (slots,) = self._state.load(Rows(self._state.users, facts["user"][chosen]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from reviewcore.contract.events import Event
 from reviewcore.formats.facts import FACT, Kind
-from reviewcore.formats.records import Records
+from reviewcore.formats.records import Records, is_among
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
 from reviewcore.system.compiled import monomorphic
@@ -89,7 +89,7 @@ class Core:
         state, steps = self._state, np.zeros(len(facts), STEP)
         items, users = facts["item"].copy(), facts["user"].copy()
         personal = facts["kind"] != Kind.ITEM
-        paired = personal & ~np.isin(facts["kind"], LOOKS)
+        paired = personal & ~is_among(facts["kind"], LOOKS)
         steps["user"][personal], steps["pair"][paired], _ = state.load(
             Rows(state.users, users[personal]),
             Rows(state.pairs, pair_keys(users[paired], items[paired]), users[paired]),

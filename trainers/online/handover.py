@@ -9,7 +9,7 @@ from reviewcore.contract.answers import Side
 from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import Reject
 from reviewcore.formats.outbox import Outgoing, Profiles
-from reviewcore.formats.records import Records, take
+from reviewcore.formats.records import Records, is_among, take
 from reviewcore.state.head import Checkpoint
 from trainers.pipeline.component import Batch, part_in
 from trainers.pipeline.rows import Action
@@ -51,7 +51,7 @@ class Handover:
         self._facts += take(facts, accepted).tobytes()
         self._replaced += steps["replaces"][accepted].tobytes()
         profiles, counts = part_in(steps, ProfileChange), part_in(steps, CountsAfter)
-        of_reviews, of_signals = np.isin(steps["action"], _PROFILE_ACTIONS), steps["action"] >= Action.VIEW
+        of_reviews, of_signals = is_among(steps["action"], _PROFILE_ACTIONS), steps["action"] >= Action.VIEW
         for side in _SIDES:
             self._before[side] += take(profiles[f"{side}_before"], accepted).tobytes()
             for history, records, changed in (

@@ -11,7 +11,7 @@ from reviewcore.contract.events import DeleteUser, Directive, Event, Identify
 from reviewcore.formats.analysed import Analysed, Reject
 from reviewcore.formats.facts import COUNTS, FACT, PROFILE, Counts, Kind, id_key
 from reviewcore.formats.outbox import Outgoing
-from reviewcore.formats.records import Records, take
+from reviewcore.formats.records import Records, is_among, take
 from reviewcore.formats.versions import FORMAT
 from reviewcore.settings import Settings
 from reviewcore.state import passed_over
@@ -84,7 +84,7 @@ class Learner:
         # No event counts as later than its arrival, or one review could move the whole shop's clock.
         np.minimum(facts["time"], facts["logged"], out=facts["time"], where=facts["logged"] > 0)
         steps, start = [], 0
-        for stop in [*np.flatnonzero(np.isin(facts["kind"], _TAKEN_ALONE)).tolist(), len(facts)]:
+        for stop in [*np.flatnonzero(is_among(facts["kind"], _TAKEN_ALONE)).tolist(), len(facts)]:
             if start < stop:
                 shifted = _shifted(observer, start) if observer else None
                 run = self._accounts.redirected(events[start:stop], facts[start:stop])
@@ -228,10 +228,10 @@ class Learner:
                 sequences[accepted] = checkpoint.sequence + 1 + np.arange(len(accepted))
             checkpoint.sequence = max(checkpoint.sequence, int(sequences[accepted[-1]]))
             self.head.events += len(accepted) - int(
-                np.isin(facts["kind"][accepted], _NOT_FROM_PRODUCERS).sum()
+                is_among(facts["kind"][accepted], _NOT_FROM_PRODUCERS).sum()
             )
             about_items = accepted[
-                (facts["item"][accepted] != 0) & np.isin(facts["kind"][accepted], _REVISING)
+                (facts["item"][accepted] != 0) & is_among(facts["kind"][accepted], _REVISING)
             ]
             self.state.items.rows["revised"][steps["item"][about_items]] = sequences[about_items]
             self._handover.add(batch, accepted)

@@ -15,7 +15,7 @@ from reviewcore.formats.records import (
     UInt8,
     Vector,
 )
-from reviewcore.system.compiled import compiled, inner, monomorphic
+from reviewcore.system.compiled import brief, inner, monomorphic
 from reviewcore.system.hash_table import probe
 from reviewcore.system.top_k import best_positions
 
@@ -146,7 +146,7 @@ def offer_strongest(pool: Pool, most: int) -> None:
 
 
 @monomorphic
-@compiled
+@brief
 def take_best(pools: Vector[Pool], most: int) -> int:
     """Puts the best candidates that were not taken before in `taken`, in order, and gives their number."""
     pool = pools[0]

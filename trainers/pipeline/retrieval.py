@@ -2,7 +2,7 @@
 
 from reviewcore.formats.records import Vector
 from reviewcore.state.table import MISSING, expect, find
-from reviewcore.system.compiled import compiled, inlined, inner
+from reviewcore.system.compiled import brief, inlined, inner
 from trainers.pipeline.component import Component, Filter, Reranker, Retriever
 from trainers.pipeline.joining import Hook, all_admit, all_of, in_turn
 from trainers.pipeline.pool import Pool, clear, enter, offer
@@ -54,7 +54,7 @@ def _filter(shop: Shop, user: UserRow, filtered: bool) -> None:
             pool.count += 1
 
 
-@compiled
+@brief
 def find_candidates(memory: Memory, user_slot: int, given: Vector[int], source: int, filtered: bool) -> bool:
     """Fills the pool and the features' columns. False means that rows are missing: fetch them and call again.
 

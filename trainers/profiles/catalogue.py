@@ -10,7 +10,7 @@ from msgspec import Struct
 from reviewcore.contract.conditions import CATEGORY, PARENT, normalised
 from reviewcore.contract.events import MAX_ATTRIBUTES, MAX_CATEGORIES, Attribute, Item, wording
 from reviewcore.formats.facts import Kind, id_key
-from reviewcore.formats.records import Bool, Int64, Record, Records, UInt32, Vector
+from reviewcore.formats.records import Bool, Int64, Record, Records, UInt32, Vector, is_among
 from reviewcore.state.keys import card_cell
 from reviewcore.state.state import State
 from reviewcore.system.compiled import inner
@@ -113,7 +113,7 @@ class Catalogue(Component):
     def before_batch(self, batch: Batch) -> None:
         """Gives catalogue entries their actions, and each new item a card."""
         events, facts, steps = batch
-        is_new = np.isin(steps["action"], (Action.ADD, Action.SEE)) | (steps["action"] >= Action.VIEW)
+        is_new = is_among(steps["action"], (Action.ADD, Action.SEE)) | (steps["action"] >= Action.VIEW)
         is_new &= (self.state.items.rows["popularity"][steps["item"]] == 0) & ~steps["adopted"]
         chosen = np.flatnonzero((facts["kind"] == Kind.ITEM) | is_new)
         if not len(chosen):

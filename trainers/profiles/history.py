@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from reviewcore.formats.records import Float32, Float64, Int16, Int64, Record, UInt8, Vector
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from trainers.pipeline.component import Component, getter
 from trainers.pipeline.rows import DAY, Action, UserRow, changes_interaction, has_interaction
 from trainers.pipeline.shop import Shop, Update
@@ -78,7 +78,7 @@ def _remember(latest: Latest, item: int, time: float, stars: float, residual: in
         )
 
 
-@compiled
+@brief
 def add_viewed(users: Vector[UserRow], slot: int, items: Vector[int], time: float) -> None:
     """For one request, treats the items as just bought. An item that the user rated keeps its stars."""
     latest = latest_of(users[slot])

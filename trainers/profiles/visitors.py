@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewcore.formats.facts import Fact, Kind
-from reviewcore.formats.records import Bool, Float64, Int64, Record, Records, UInt32, Vector
+from reviewcore.formats.records import Bool, Float64, Int64, Record, Records, UInt32, Vector, is_among
 from reviewcore.state.keys import visitor_page_cell
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys
@@ -116,12 +116,12 @@ class Visitors(Component):
         for time, logged in (queue["horizon"].item(), queue["settled"].item()):
             if time:
                 found |= (facts["time"] <= time) & (facts["logged"] > logged + _SAME_SENDING_SECONDS)
-        found &= (facts["time"] >= queue["earliest"]) & np.isin(facts["kind"], LOOKS)
+        found &= (facts["time"] >= queue["earliest"]) & is_among(facts["kind"], LOOKS)
         return found
 
     def events_until_due(self, facts: Records) -> int:
         """How many may be learned before a sweep, so that no sweep depends on where a batch ends."""
-        if not (self._queue["last_page"] or np.isin(facts["kind"], LOOKS).any()):
+        if not (self._queue["last_page"] or is_among(facts["kind"], LOOKS).any()):
             return len(facts)
         oldest, clock = self._page(self._queue["first_page"]), self.state.model["clock"].item()
         due = (oldest["clock"].max() if len(oldest) else clock) + IDLE_DAYS * DAY

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reviewcore.registry import Tensors
-from reviewcore.system.compiled import compiled
+from reviewcore.system.compiled import brief
 
 DEPTH = 4
 SPLITS = (1 << DEPTH) - 1  # in a tree. Node n has the children 2n + 1 and 2n + 2
@@ -40,7 +40,7 @@ class Forest(NamedTuple):
         return cls(columns, np.array(tensors["thresholds"]), np.array(tensors["leaves"]))
 
 
-@compiled
+@brief
 def predict(forest: Forest, rows: Table) -> Table:
     sums = np.zeros(len(rows), np.float32)
     for tree in range(len(forest.leaves)):

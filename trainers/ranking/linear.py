@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from reviewcore.formats.records import Bool, Float64, Int64, Record, Vector, dtype_of
 from reviewcore.state.weights import Floats, NamedWeights
-from reviewcore.system.compiled import compiled, inner, monomorphic
+from reviewcore.system.compiled import brief, inner, monomorphic
 from trainers.kalman import update_covariance, update_weights
 from trainers.pipeline.component import Batch, Ranker, getter, part_in
 from trainers.pipeline.pool import MOST_CANDIDATES
@@ -72,7 +72,7 @@ def columns_in_use(work: Work, widths: Widths) -> int:
 
 
 @monomorphic
-@compiled
+@brief
 def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Floats, is_first: bool) -> None:
     work = works[0]
     pool, normaliser = work.pool, _normaliser(work)
@@ -94,7 +94,7 @@ def _score(works: Vector[Work], columns: Columns, widths: Widths, weights: Float
 
 
 @monomorphic
-@compiled
+@brief
 def _train(
     works: Vector[Work],
     columns: Columns,

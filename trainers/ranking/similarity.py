@@ -1,6 +1,6 @@
 """Scores candidates by their likeness to some items, for a user whose only items are those."""
 
-from reviewcore.system.compiled import compiled
+from reviewcore.system.compiled import brief
 from trainers.pipeline.rows import popularity_of
 from trainers.pipeline.shop import Memory, shop_in
 from trainers.ranking.maths import fast_log
@@ -12,7 +12,7 @@ _OTHER_LINKS_WEIGHT = 0.01  # they order the items that were never bought togeth
 _TIE_BREAK = 1e-4  # the weight of popularity
 
 
-@compiled
+@brief
 def score_similarity(memory: Memory, together: bool) -> None:
     """The cosine of their users, plus half that of their keywords. Or else how often they went together."""
     shop = shop_in(memory)

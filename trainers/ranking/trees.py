@@ -12,7 +12,7 @@ from reviewcore.monitoring.accuracy import LIVE_SECONDS
 from reviewcore.settings.section import Section
 from reviewcore.state.keys import tower_head_cell
 from reviewcore.state.table import Keys
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from reviewcore.system.top_k import best_positions
 from trainers.pipeline.component import part_in
 from trainers.pipeline.shop import Shop, Update, Work
@@ -54,7 +54,7 @@ class RankerSettings(Section):
     trees: bool = Field(True, description="Let the tree ranker serve, once it has won.")
 
 
-@compiled
+@brief
 def _shortlist(works: Vector[Work], columns: Columns, widths: Widths) -> tuple[Keys, Table, int]:
     """The best candidates in order, a row for each, and how many of its columns are in use."""
     work = works[0]
@@ -73,7 +73,7 @@ def _shortlist(works: Vector[Work], columns: Columns, widths: Widths) -> tuple[K
     return best[:length], rows, _FIRST_FEATURE + used
 
 
-@compiled
+@brief
 def _rescore(works: Vector[Work], shortlist: Keys, gains: Table) -> None:
     """The shortlist keeps its share of the chance, and shares it out anew."""
     pool, before, after = works[0].pool, 1e-300, 1e-300

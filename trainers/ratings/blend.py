@@ -10,7 +10,7 @@ from reviewcore.formats.records import Bool, Float64, Int64, Matrix, Record, Rec
 from reviewcore.state.state import Rows
 from reviewcore.state.table import Keys, has, slot_of
 from reviewcore.state.weights import NamedWeights
-from reviewcore.system.compiled import compiled, inner, monomorphic
+from reviewcore.system.compiled import brief, inner, monomorphic
 from trainers.kalman import update_covariance, update_weights
 from trainers.pipeline.component import RatingModel, getter
 from trainers.pipeline.rows import (
@@ -111,7 +111,7 @@ def _learn(softmax: Softmax, probabilities: Vector[float], stars: float) -> None
 
 
 @monomorphic
-@compiled
+@brief
 def _predict_all(memory: Memory, user_slots: Keys, item_slots: Keys, towers: Any) -> Records:
     shop, ratings = shop_in(memory), np.empty(len(user_slots), RATING)
     for n in range(len(ratings)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewcore.formats.records import Float64, Record, Vector
 from reviewcore.monitoring.accuracy import MODELS
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from trainers.pipeline.component import Batch, Component, getter, part_in
 from trainers.pipeline.rows import SERVED, STARS, ModelRow, Step
 from trainers.pipeline.shop import Shop, Update
@@ -116,7 +116,7 @@ def _is_futile(tower: TowerSlot, rival: TowerSlot) -> bool:
     return is_first and tower.scored >= _REVIEWS_TO_FIND_WEIGHT and most_gain < LEAST_GAIN
 
 
-@compiled
+@brief
 def record_gain(slots: Any, slot: int, gain: float) -> None:
     """For a model that is judged outside the compiled loop."""
     _record(slots[slot], gain)

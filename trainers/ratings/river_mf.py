@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from river import optim, reco
 
-from reviewcore.formats.records import Records
+from reviewcore.formats.records import Records, is_among
 from reviewcore.state.state import State
 from trainers.pipeline.component import Batch, part_in
 from trainers.pipeline.rows import PERCENT, Action
@@ -91,9 +91,9 @@ class RiverMf:
     def learn(self, state: State, batch: Batch) -> None:
         """Goes through the batch in order: runs of new reviews, with whatever is taken back between them."""
         steps = batch.steps
-        counted = np.flatnonzero(np.isin(steps["action"], (Action.ADD, Action.REWEIGH)))
+        counted = np.flatnonzero(is_among(steps["action"], (Action.ADD, Action.REWEIGH)))
         ends = steps["replaces"] & (steps["action"] == Action.ADD)
-        ends |= np.isin(steps["action"], (Action.DELETE, Action.ERASE, Action.REWEIGH))
+        ends |= is_among(steps["action"], (Action.DELETE, Action.ERASE, Action.REWEIGH))
         done = 0
         for n in np.flatnonzero(ends).tolist():
             before = int(np.searchsorted(counted, n))

@@ -7,7 +7,7 @@ from pydantic import Field
 from reviewcore.formats.records import Int64, Record
 from reviewcore.settings.section import Section
 from reviewcore.state.table import MISSING, find, slot_of
-from reviewcore.system.compiled import compiled, count_bits, inner, monomorphic
+from reviewcore.system.compiled import brief, count_bits, inner, monomorphic
 from trainers.filters.categories import asked_categories
 from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Retriever, getter
@@ -101,7 +101,7 @@ def _closeness(shop: Shop, item: ItemRow) -> float:
 
 
 @monomorphic
-@compiled
+@brief
 def _promote(memory: Memory) -> None:
     """The best new candidates are taken first. Their scores stay, and those set the page's order."""
     shop = shop_in(memory)

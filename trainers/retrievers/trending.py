@@ -7,7 +7,7 @@ import numpy as np
 
 from reviewcore.formats.records import Float32, Float64, Record, UInt8, Vector
 from reviewcore.state.table import MISSING, Cached, Keys, find, has
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from reviewcore.system.top_k import best_positions
 from trainers.filters.categories import asked_categories
 from trainers.pipeline.component import Retriever, getter
@@ -73,7 +73,7 @@ def _key(category: int, trend: int) -> int:
     return list_key(_FAMILY, category, trend)
 
 
-@compiled
+@brief
 def _leaders(lists: Cached[ListRow]) -> tuple[bool, Keys]:
     """False if the list's row is missing."""
     slot = find(lists, _key(WHOLE_SHOP, WEEKS))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from reviewcore.formats.records import Vector
-from reviewcore.system.compiled import compiled
+from reviewcore.system.compiled import brief
 from trainers.filters.indexed import IndexedFilter
 from trainers.pipeline.component import Reranker
 from trainers.pipeline.request import Pick, Request
@@ -20,7 +20,7 @@ _LEAST_LOG = -60.0
 _TIE_MASK, _TIE_STEP = 0xFF, 0.01
 
 
-@compiled
+@brief
 def _score_by_trend(works: Vector[Work], rows: Vector[ItemRow], models: Vector[ModelRow]) -> None:
     pool = works[0].pool
     for n in range(pool.count):

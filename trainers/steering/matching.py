@@ -12,7 +12,7 @@ from reviewcore.contract.steering import Rule
 from reviewcore.formats.facts import id_key
 from reviewcore.formats.records import Vector
 from reviewcore.state.table import Keys
-from reviewcore.system.compiled import compiled, inner
+from reviewcore.system.compiled import brief, inner
 from trainers.pipeline.rows import ItemRow
 from trainers.pipeline.shop import Work
 from trainers.profiles.catalogue import listing_of
@@ -51,7 +51,7 @@ def _stamp(item: ItemRow, follows_reviews: bool) -> int:
     return item.key + item.edition + (item.revised << 24 if follows_reviews else 0)
 
 
-@compiled
+@brief
 def _untested(rows: Vector[ItemRow], stamps: Keys, follows_reviews: bool, slots: Keys) -> tuple[Keys, Keys]:
     """Those of the slots, with the stamps that they are to have."""
     now = np.array([_stamp(rows[slot], follows_reviews) for slot in slots], np.int64)
@@ -59,7 +59,7 @@ def _untested(rows: Vector[ItemRow], stamps: Keys, follows_reviews: bool, slots:
     return slots[is_stale], now[is_stale]
 
 
-@compiled
+@brief
 def _apply(
     works: Vector[Work], rows: Vector[ItemRow], stamps: Keys, follows_reviews: bool, bits: Bits, table: Table
 ) -> bool:
@@ -81,7 +81,7 @@ def _apply(
     return True
 
 
-@compiled
+@brief
 def _take(works: Vector[Work], rows: Vector[ItemRow], bits: Bits, rule: int, item: int) -> int:
     pool, best = works[0].pool, NONE_LEFT
     for n in range(pool.count):
