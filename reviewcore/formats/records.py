@@ -91,7 +91,8 @@ def is_among(codes: NDArray[Any], members: tuple[int, ...]) -> NDArray[np.bool_]
     >>> is_among(np.array([1, -1, 2]), (2, -1)).tolist()
     [False, True, True]
     """
-    return _membership(members)[codes]
+    found: NDArray[np.bool_] = _membership(members)[codes]
+    return found
 
 
 @cache
