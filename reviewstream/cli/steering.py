@@ -36,10 +36,14 @@ def list_rules(client: "Client") -> object:
 @click.option("--factor", type=float, help="By which a boost multiplies the score, and a bury divides it.")
 @click.option("--position", type=int, help="Of a pin's first item.  [default: 1]")
 @click.option("--count", type=int, help="How many items a pin places.  [default: those named, or 1]")
+@click.option("--preview", is_flag=True, help="Store nothing, and show a list without and with the rule.")
+@click.option("--user", help="Whose list to preview.  [default: an anonymous visitor's]")
 @with_client
-def set_rule(client: "Client", **arguments: Any) -> object:
+def set_rule(client: "Client", preview: bool, user: str | None, **rule: Any) -> object:
     """Add the rule NAME, or replace it."""
-    return client.set_rule(**arguments)
+    if user and not preview:
+        raise click.UsageError("--user goes with --preview. A rule holds for all users.")
+    return client.preview_rule(rule, user) if preview else client.set_rule(**rule)
 
 
 @rules.command("delete")

@@ -8,7 +8,8 @@ import msgspec
 
 from reviewcore.contract.api import Receipt
 from reviewcore.contract.outcomes import ExperimentResult, ExperimentResults, Outcomes
-from reviewcore.contract.steering import Goal, Policy, Variant
+from reviewcore.contract.preview import RulePreview
+from reviewcore.contract.steering import Goal, Policy, Rule, Variant
 from reviewstream.client.connection import Connection, texts
 
 
@@ -37,6 +38,13 @@ class SteeringCalls:
         scope = {"where": texts(where), "items": texts(items), "placement": placement}
         detail = {"since": since, "until": until, "factor": factor, "position": position, "count": count}
         return self._post("rules", name=name, action=action, **scope, **detail)
+
+    def preview_rule(
+        self, rule: Rule | Mapping[str, Any], user: str | None = None, n: int = 10
+    ) -> RulePreview:
+        """The user's list as it is, and as it would be under the rule. Nothing is stored."""
+        path, body = "/v1/admin/rules/preview", msgspec.json.encode(rule)
+        return self._connection.call("POST", path, RulePreview, {"user": user, "n": n}, body=body)
 
     def delete_rule(self, name: str) -> Receipt:
         return self._connection.call("DELETE", "/v1/admin/rules", Receipt, {"name": name})

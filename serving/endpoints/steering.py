@@ -1,15 +1,20 @@
 import time
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from reviewcore.contract.api import Receipt
 from reviewcore.contract.conditions import check_aspects, parse_where
+from reviewcore.contract.preview import RulePreview
 from reviewcore.contract.steering import Ending, Name, NewExperiment, Placement, Policy, Rule
 from reviewcore.system.access import Level
 from serving.directives import send_and_wait
+from serving.endpoints.ids import Id
 from serving.http.endpoint import endpoint
 from serving.http.replies import Refusal, Reply, encode
 from serving.service import Service
+from trainers.pipeline.request import MAX_N
 from trainers.steering import orders
 from trainers.steering.stored import SUBJECT, read_policy
 
@@ -22,6 +27,11 @@ _NAMING = _ORDERED | {404: "Nothing has that name."}
 
 class NameQuery(Struct):
     name: Name
+
+
+class PreviewQuery(Struct):
+    user: Annotated[Id, Meta(description="Whose list. By default, an anonymous visitor's.")] | None = None
+    n: Annotated[int, Meta(ge=1, le=MAX_N, description="How many items.")] = 10
 
 
 class Rules(Struct):
@@ -51,6 +61,25 @@ async def set_rule(service: Service, body: Rule) -> Reply:
     It replaces a rule of the same name. A block always wins, and a pin never shows an unavailable item.
     """
     return await _order(service, orders.SetRule(body))
+
+
+@endpoint("POST", "/v1/admin/rules/preview", Level.ADMIN)
+async def preview_rule(service: Service, query: PreviewQuery, body: Rule) -> RulePreview:
+    """Show a list of the rule's placement as it is, and as it would be while the rule holds
+
+    Nothing is stored or counted.
+    """
+    standing = await _policy(service)
+    _check(service, standing, orders.SetRule(body))
+    supposed = orders.obeyed(standing, orders.SetRule(replace(body, since=None, until=None)), time.time())
+
+    def both() -> RulePreview:
+        preview = service.recommender.preview
+        return RulePreview(
+            *(preview(each, query.user, query.n, body.placement) for each in (standing, supposed))
+        )
+
+    return await service.on_store.here(both)
 
 
 @endpoint("DELETE", "/v1/admin/rules", Level.ADMIN, answer=Receipt, statuses=_NAMING)
@@ -102,14 +131,18 @@ async def _policy(service: Service) -> Policy:
     return await service.on_store.here(read_policy, service.store)
 
 
-async def _order(service: Service, order: orders.Order) -> Reply:
+def _check(service: Service, policy: Policy, order: orders.Order) -> None:
     try:
-        changed = orders.obeyed(await _policy(service), order, time.time())
+        changed = orders.obeyed(policy, order, time.time())
     except orders.NoSuch as error:
         raise Refusal(404, str(error)) from None
     service.recommender.check_policy(changed)
     for where in orders.conditions_of(order):
         check_aspects(parse_where(where), service.text.get().aspect_names)
+
+
+async def _order(service: Service, order: orders.Order) -> Reply:
+    _check(service, await _policy(service), order)
     done = await send_and_wait(service, SUBJECT, [order])
     if done and not isinstance(order, orders.DeleteRule | orders.DeletePlacement):
         # This fails, as it did in the learner, if another admin's order got in first.

@@ -19,44 +19,54 @@ import {
 } from "./widgets.js";
 
 const PREVIEWED = 8;
-const EFFECTS = {
-  boost: "They will rank higher.",
-  bury: "They will go behind all others.",
-  pin: "They will come first.",
-  block: "They will be on no list.",
-};
+const ACTIONS = ["boost", "bury", "pin", "block"];
 
 function drafted({ name, action, where, items, placement, since, until }) {
   const optional = Object.entries({ placement, since, until }).filter(([, value]) => value);
   return { name, action, where: linesOf(where), items: linesOf(items), ...Object.fromEntries(optional) };
 }
 
-// The matching items that a visitor would meet first.
-function previewOf({ action, where, items }) {
-  return loading(async () => {
-    if (!where.length && !items.length) return empty("A rule needs conditions or items.");
-    const asked = { where, n: items.length ? 100 : PREVIEWED, variants: "all", record: "false" };
-    const [matching, named] = await Promise.all([
-      where.length && call("recommend", asked),
-      items.length && call("rank", {}, { items, record: false }),
-    ]);
-    const isMatch = ({ item }) => !named || !matching || matching.items.some((each) => each.item === item);
-    const shown = (named || matching).items.filter(isMatch).slice(0, PREVIEWED);
-    if (!shown.length) return empty("No item that can be listed matches.");
-    const heading = html(
-      "small",
-      {},
-      `Nothing is stored yet. It matches these, and maybe more. ${EFFECTS[action]}`,
-    );
-    return [
-      heading,
-      html(
-        "ol",
-        { class: "ranked" },
-        shown.map((each) => html("li", {}, itemName(each))),
-      ),
-    ];
-  });
+const placeIn = (list, { item }) => list.findIndex((each) => each.item === item);
+
+function column(title, list, noteOn) {
+  const entry = (each, place) => html("li", {}, itemName(each), " ", noteOn(each, place));
+  const content = list.length
+    ? html("ol", { class: "ranked" }, list.map(entry))
+    : empty("Nothing is listed.");
+  return html("div", { role: "group", "aria-label": title }, html("h3", {}, title), content);
+}
+
+// The list as it is, beside the list as it would be.
+function comparison({ before, after }) {
+  const leaves = (each) => placeIn(after, each) < 0 && pill("leaves", "bad");
+  function moves(each, place) {
+    const was = placeIn(before, each);
+    if (was < 0) return pill("new", "good");
+    return was !== place && pill(`${was > place ? "up" : "down"} ${Math.abs(was - place)}`);
+  }
+  const isSame = before.length === after.length && !after.some(moves);
+  return [
+    isSame && html("p", { class: "note warn" }, "The rule does not change this list. It may change others."),
+    html("div", { class: "halves" }, column("Now", before, leaves), column("With the rule", after, moves)),
+  ];
+}
+
+// The matching items that a visitor would meet first. A list shows too few to tell that conditions are wrong.
+async function matchesOf(where) {
+  const { items } = await call("recommend", { where, n: PREVIEWED, variants: "all", record: "false" });
+  const names = items.map((each, at) => [at ? ", " : "", itemName(each)]);
+  return items.length
+    ? html("p", { class: "note" }, "Items that meet the conditions include ", names)
+    : html("p", { class: "note warn" }, "No item that can be listed meets the conditions.");
+}
+
+function previewOf(rule, user, save) {
+  return loading(async () => [
+    comparison(await call("admin/rules/preview", { user, n: PREVIEWED }, rule)),
+    rule.where.length > 0 && (await matchesOf(rule.where)),
+    html("small", {}, "Nothing is stored yet."),
+    button("Save the rule…", () => save(rule), { class: "primary" }),
+  ]);
 }
 
 function ruleOf({ name, action, where = [], items = [], placement, since, until }, remove) {
@@ -100,21 +110,15 @@ export function rulesCard() {
     const preview = html("div", { class: "stack" });
     const draft = form(
       "Preview",
-      (given) => {
-        const rule = drafted(given);
-        fill(
-          preview,
-          previewOf(rule),
-          button("Save the rule…", () => save(rule), { class: "primary" }),
-        );
-      },
+      (given) => fill(preview, previewOf(drafted(given), given.user, save)),
       field("Name", input("name", "", { required: "" })),
-      field("Action", select("action", Object.keys(EFFECTS))),
+      field("Action", select("action", ACTIONS)),
       field("Placement", input("placement", "", { placeholder: "Every list" })),
       field("Conditions, one a line", lines("where", "", "brand=Acme")),
       field("Items, one a line", lines("items")),
       field("From (UTC)", input("since", "", { type: "date" })),
       field("Until (UTC)", input("until", "", { type: "date" })),
+      field("Preview for the user", input("user", "", { placeholder: "A visitor" })),
     );
     draft.addEventListener("input", () => fill(preview)); // so that only what was previewed can be saved
     const standing = rules.map((rule) => ruleOf(rule, () => remove(rule.name)));

@@ -51,6 +51,29 @@ def test_a_rule_acts_at_once_and_a_bad_one_is_refused(service):
         client.start_experiment("e", {"a": {"share": 0.5}, "b": {"share": 0.5, "settings": {"no": {}}}})
 
 
+def test_a_preview_is_the_list_that_the_rule_then_gives(service):
+    client = service.client
+
+    def ids(listed):
+        return [each.item for each in listed]
+
+    def page():
+        return ids(client.recommend(ODD_USER, placement="tried", record=False).items)
+
+    now, lists = page(), client.outcomes().lists
+    rule = {"name": "tried", "action": "block", "items": now[:2], "placement": "tried"}
+    preview = client.preview_rule(rule | {"since": "2999-01-01"}, ODD_USER)
+    assert ids(preview.before) == now == page()
+    assert client.outcomes().lists == lists
+    asked = "rules", "set", "tried", "pin", "--item", "odd", "--preview"
+    assert command(service, *asked)["after"][0]["debug"]["rules"] == ["tried"]
+    assert "tried" not in [each.name for each in client.policy().rules]
+    client.set_rule(**rule)
+    assert ids(preview.after) == page() != now
+    with pytest.raises(BadInput, match="needs `where` or `items`"):
+        client.preview_rule({"name": "empty", "action": "pin"})
+
+
 def test_outcomes_show_in_the_api_and_the_metrics(service):
     client = service.client
     page = client.recommend("shopper", 5, placement="home")

@@ -119,6 +119,16 @@ class Recommender:
         (page,) = self._pages([Request(key, n, filters, viewed, read_cursor(cursor))], [user], RECOMMEND)
         return page
 
+    def preview(self, policy: Policy, user: str | None, n: int, placement: str | None) -> list[Listed]:
+        """The first page that the user would get under another policy. It is not recorded."""
+        standing, self._plans = self._plans, self._plans.supposing(policy)
+        try:
+            return self.recommend(
+                user, n, filters=Filters(placement=placement, debug=True, record=False)
+            ).items
+        finally:
+            self._plans = standing
+
     def recommend_many(self, asks: Sequence[tuple[str | None, int, Filters]]) -> list[Page]:
         """First pages for several users, at much less than the cost of each alone."""
         users = self._begin_all([user for user, _, _ in asks])

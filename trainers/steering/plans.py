@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import cast
 
 import mmh3
+import msgspec
 
 from reviewcore.contract.conditions import parse_caps, parse_where
 from reviewcore.contract.steering import MAX_PINNED, MAX_PLACEMENTS, Experiment, Placement, Policy, Rule
@@ -46,11 +47,19 @@ class Assignment:
 class Plans:
     def __init__(self, pipeline: Pipeline, configured: ComponentSettings) -> None:
         self._pipeline, self._state, self._configured = pipeline, pipeline.state, configured
+        self._is_supposed = False
         self._take(None)
+
+    def supposing(self, policy: Policy) -> "Plans":
+        """Plans that follow this policy, and not the stored one."""
+        plans = Plans(self._pipeline, self._configured)
+        plans._is_supposed = True
+        plans._take(msgspec.msgpack.encode(policy))
+        return plans
 
     def steer(self, request: Request, call: str, unit: int | None) -> None:
         """Without a unit, as for an anonymous visitor, the request is outside any experiment."""
-        if self._state.head.policy != self._checksum:
+        if self._state.head.policy != self._checksum and not self._is_supposed:
             self._take(*self._state.read([CELL]))
         if not self._checksum:
             return
