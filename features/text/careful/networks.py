@@ -1,7 +1,8 @@
 """The two pretrained models, run through Transformers on a GPU if there is one."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -11,8 +12,21 @@ from features.text.arrays import Floats
 from reviewcore.errors import Unavailable
 from reviewcore.settings.text import TextSettings
 
-PROMPT = "Review: {}\nIs this review positive or negative?"
-ANSWERS = ("positive", "negative")
+
+class Question(NamedTuple):
+    """Each answer is one token."""
+
+    prompt: str
+    yes: tuple[str, ...]
+    no: tuple[str, ...]
+
+
+IS_PRAISE = Question("Review: {}\nIs this review positive or negative?", ("positive",), ("negative",))
+IS_SEVERE = Question(
+    "Review: {}\nOn a scale of 1 to 5 stars, how many stars did the reviewer give?",
+    ("1", "2"),
+    ("3", "4", "5"),
+)
 LONGEST_TEXT = 400  # characters; a sentence of the scanner is seldom longer
 MOST_TOKENS = 256
 # Where more of a text's tokens are unknown, it is in a script that the model cannot read.
@@ -34,29 +48,35 @@ class Networks:
         self._tokenizer, self._classifier = self._load(
             transformers.AutoModelForSeq2SeqLM, settings.sentiment_model
         )
-        self._answers = [self._tokenizer(answer).input_ids[0] for answer in ANSWERS]
 
     def embed(self, texts: Sequence[str]) -> Floats:
         """The mean of each text's token vectors, at unit length (Reimers and Gurevych 2019)."""
         return self._in_batches(self._embed, texts, (self._encoder.config.hidden_size,))
 
     def log_odds(self, texts: Sequence[str]) -> Floats:
-        """Of "positive" against "negative" as the answer to PROMPT; NaN for a text that it cannot read."""
-        return self._in_batches(self._log_odds, texts, ())
+        """Of praise against complaint; NaN for a text that it cannot read."""
+        return self._in_batches(partial(self._ask, IS_PRAISE), texts, ())
+
+    def severity(self, texts: Sequence[str]) -> Floats:
+        """The log-odds that a text means one or two stars, which tells a complaint from a lukewarm remark."""
+        return self._in_batches(partial(self._ask, IS_SEVERE), texts, ())
 
     def _embed(self, texts: list[str]) -> torch.Tensor:
         tokens = self._tokens(self._encoder_tokenizer, texts)
         sums = (self._encoder(**tokens).last_hidden_state * tokens.attention_mask[..., None]).sum(1)
         return torch.nn.functional.normalize(sums)
 
-    def _log_odds(self, texts: list[str]) -> torch.Tensor:
-        tokens = self._tokens(self._tokenizer, [PROMPT.format(text) for text in texts])
+    def _ask(self, question: Question, texts: list[str]) -> torch.Tensor:
+        tokens = self._tokens(self._tokenizer, [question.prompt.format(text) for text in texts])
         start = torch.full_like(tokens.input_ids[:, :1], self._classifier.config.decoder_start_token_id)
         logits = self._classifier(**tokens, decoder_input_ids=start, use_cache=False).logits
-        positive, negative = logits[:, 0, self._answers].T
+        yes, no = (
+            logits[:, 0, [self._tokenizer(answer).input_ids[0] for answer in answers]].logsumexp(1)
+            for answers in (question.yes, question.no)
+        )
         own = self._tokens(self._tokenizer, texts)
         unknown = (own.input_ids == self._tokenizer.unk_token_id).sum(1) / own.attention_mask.sum(1)
-        return torch.where(unknown > MOST_UNKNOWN, torch.nan, positive - negative)
+        return torch.where(unknown > MOST_UNKNOWN, torch.nan, yes - no)
 
     def _tokens(self, tokenizer: Any, texts: list[str]) -> Any:
         tokens = tokenizer(texts, padding=True, truncation=True, max_length=MOST_TOKENS, return_tensors="pt")

@@ -17,7 +17,7 @@ from reviewcore.errors import Unavailable
 from reviewcore.settings.text import TextSettings
 
 CHILD = "features.text.careful.child"
-Method = Literal["embed", "log_odds"]
+Method = Literal["embed", "log_odds", "severity"]
 
 
 class Reply(Struct):
@@ -44,6 +44,9 @@ class NetworksProcess:
 
     def log_odds(self, texts: Sequence[str]) -> Floats:
         return self._call("log_odds", texts)
+
+    def severity(self, texts: Sequence[str]) -> Floats:
+        return self._call("severity", texts)
 
     def close(self) -> None:
         """Any thread may call it. It fails a call that is under way, and every later one."""

@@ -8,6 +8,7 @@ The first is a product of experts (Hinton 2002): one knows the language, and the
 
 import copy
 import functools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,6 +35,8 @@ LEAST_PROBABILITY = 0.3  # of a clause's aspect; under it, it has none
 # A complaint needs more, since complaints are rarer and a false one does more harm.
 PRAISE_LOG_ODDS, COMPLAINT_LOG_ODDS, QUOTED_PROBABILITY = 5.5, -7.0, 0.8
 ASPECT_POWER = 0.25  # of that probability, in the quote's confidence
+# A lukewarm sentence reads as negative too, so a complaint also needs these log-odds of one or two stars.
+LEAST_SEVERITY = math.log(3)
 # The compiled reader's stars and verdict count half after this many reviews.
 HALF_TRUST = 1_000
 
@@ -91,16 +94,23 @@ class CarefulReader:
             reading.aspects[english], reading.aspect_chances[english] = self._aspects(
                 parsed, reading, english
             )
-
-        questions = [words.endswith("?") for words in _texts(parsed, text.first_words, sentence_of[clauses])]
-        chances = reading.aspect_chances[clauses]
-        is_clear = (own[clauses] >= PRAISE_LOG_ODDS) | (own[clauses] <= COMPLAINT_LOG_ODDS)
-        is_clear &= own[clauses] * compiled.clause_sentiments[clauses] >= 0  # the readers agree
-        is_clear &= (chances >= QUOTED_PROBABILITY) & ~np.array(questions, bool)
-        reading.confidences[clauses] = (
-            is_clear * np.abs(reading.clause_sentiments[clauses]) * chances**ASPECT_POWER
-        )
+        reading.confidences[clauses] = self._confidences(parsed, compiled, reading, clauses, own[clauses])
         return reading
+
+    def _confidences(
+        self, parsed: Parsed, compiled: Reading, reading: Reading, clauses: Places, odds: Floats
+    ) -> Floats:
+        """0 for a clause that cannot be quoted."""
+        sentences = _texts(parsed, parsed.text.first_words, owners_of(reading.first_clauses)[clauses])
+        chances = reading.aspect_chances[clauses]
+        is_clear = (odds >= PRAISE_LOG_ODDS) | (odds <= COMPLAINT_LOG_ODDS)
+        is_clear &= odds * compiled.clause_sentiments[clauses] >= 0  # the readers agree
+        is_clear &= (chances >= QUOTED_PROBABILITY) & ~np.array(
+            [one.endswith("?") for one in sentences], bool
+        )
+        complaints = np.flatnonzero(is_clear & (odds < 0))
+        is_clear[complaints] = self._models.severity([sentences[at] for at in complaints]) >= LEAST_SEVERITY
+        return np.asarray(is_clear * np.abs(reading.clause_sentiments[clauses]) * chances**ASPECT_POWER)
 
     def _log_odds(self, parsed: Parsed, bounds: Indices, runs: Places) -> Floats:
         return self._models.log_odds(_texts(parsed, bounds, runs)) + log_odds(parsed.scores, bounds)[runs]

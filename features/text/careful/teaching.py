@@ -41,6 +41,8 @@ class Models(Hashable, Protocol):
 
     def log_odds(self, texts: Sequence[str]) -> Floats: ...
 
+    def severity(self, texts: Sequence[str]) -> Floats: ...
+
 
 class Taught(NamedTuple):
     head: EmbeddingHead
