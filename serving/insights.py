@@ -145,7 +145,8 @@ class InsightsThread:
         def answer() -> Result:
             self._insights.catch_up(through or 1)  # an empty state may be about to be rebuilt
             model = self._text.get()
-            return question(self._insights.view(model.aspect_names, _spans(bursts, through), model.revision))
+            revisions = model.aspect_model.first_revisions if model.aspect_model else ()
+            return question(self._insights.view(model.aspect_names, _spans(bursts, through), revisions))
 
         if self._waiting >= MOST_WAITING:
             raise Refusal(429, f"{MOST_WAITING} questions about insights are waiting: ask again in a moment")

@@ -30,8 +30,10 @@ class Insights:
             for events in self.source.follow(self.table.through, through, COLUMNS):
                 self.table.apply(events)
 
-    def view(self, names: Sequence[str], bursts: Bursts | None = None, revision: int = 0) -> View:
-        return View(self.table, names, bursts or {}, revision)
+    def view(
+        self, names: Sequence[str], bursts: Bursts | None = None, first_revisions: Sequence[int] = ()
+    ) -> View:
+        return View(self.table, names, bursts or {}, first_revisions)
 
     def quoted(self, names: Sequence[str], below_revision: int, depth: int = 2) -> list[int]:
         """The sequences of the reviews that are quoted, then of those next in line, if not yet so revised."""

@@ -1,13 +1,12 @@
 """The items and aspects whose complaints are rising."""
 
+import functools
 from itertools import islice
 from typing import NamedTuple
 
-import numpy as np
-
 from features.insights.histories import Histories
 from features.insights.quotes import best_quotes
-from features.insights.rises import LEAST_EVIDENCE
+from features.insights.rises import least_evidence
 from features.insights.view import Rows, View, seconds_of
 from reviewcore.contract.insights import Issue, Issues, IssuesQuery, Period
 
@@ -28,7 +27,7 @@ def issues(view: View, query: IssuesQuery) -> Issues:
     if not len(rows):
         return Issues([], 0, None)
     until = float(table.time[rows].max()) if query.until is None else seconds_of(query.until, "until")
-    rows = rows[table.is_written[rows] & (table.revision[rows] >= max(view.revision, 1))]
+    rows = rows[table.is_written[rows]]
     # Always among the whole shop, which gives the baselines: a filter must not change an item's evidence.
     found = _rises(view, rows, until - query.days * DAY)
 
@@ -42,13 +41,23 @@ def issues(view: View, query: IssuesQuery) -> Issues:
 
 
 def _rises(view: View, rows: Rows, since: float) -> list[_Rise]:
-    histories = Histories(view.table.item[rows], view.table.time[rows], since)
-    rows, found = rows[histories.order], []
-    for aspect in view.aspects:
-        evidence, splits = histories.weigh(view.complaints(aspect)[rows])
-        for at in np.flatnonzero(evidence >= LEAST_EVIDENCE):
-            start, split, end = histories.starts[at], splits[at], histories.ends[at]
-            found.append(_Rise(round(float(evidence[at]), 2), aspect, rows[start:split], rows[split:end]))
+    table, revisions = view.table, view.table.revision[rows]
+
+    @functools.cache
+    def read_since(revision: int) -> tuple[Histories, Rows]:
+        known = rows[revisions >= revision]
+        histories = Histories(table.item[known], table.time[known], since)
+        return histories, known[histories.order]
+
+    # Unless history is being read again, all aspects share one line-up.
+    oldest = int(revisions.min()) if len(rows) else 0
+    lined_up = {aspect: read_since(max(view.first_revision(aspect), oldest)) for aspect in view.aspects}
+    complains = {aspect: view.complaints(aspect)[known] for aspect, (_, known) in lined_up.items()}
+    least, found = least_evidence(complains.values()), []
+    for aspect, (histories, known) in lined_up.items():
+        rises = histories.new_rises(complains[aspect], least)
+        for evidence, start, split, end in zip(*rises, strict=True):
+            found.append(_Rise(round(float(evidence), 2), aspect, known[start:split], known[split:end]))
     return found
 
 

@@ -9,13 +9,17 @@ Summing over the splits gives the Shiryaev-Roberts statistic (Pollak 1987, "Aver
 method of detecting a change in distribution"). The prior π is the spread of the rates over the other items,
 fitted by EM (Laird 1978), so an item with a short history borrows its baseline from the others.
 
->>> rises = Rises(item=np.array([0, 1]), reviews=np.array([200, 200]), recent=np.array([60, 60]))
->>> evidence, _ = rises.weigh(complaints=np.array([10, 37]), recent_complaints=np.array([3, 30]))
->>> (evidence > LEAST_EVIDENCE).tolist()
+>>> rises = Rises.at(item=np.array([0, 1]), recent=np.array([60, 60]), spans=np.array([60, 60]))
+>>> prior = Prior.of(Tallies(complaints=np.array([7, 7]), reviews=np.array([140, 140])))
+>>> whole = Tallies(complaints=np.array([10, 37]), reviews=np.array([200, 200]))
+>>> evidence, _ = rises.weigh(whole, np.array([3, 30]), prior, least=3.5)
+>>> (evidence > 3.5).tolist()
 [False, True]
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Iterable
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,11 +28,14 @@ from scipy.special import xlogy
 Counts = NDArray[np.int64]
 Floats = NDArray[np.float64]
 
-# log10 of the Bayes factor from which a rise is an issue. It sets the rate of false issues.
-LEAST_EVIDENCE = 3.5
+# The Bayes factor from which a rise is an issue, for each complaint that the shop's average review makes, and
+# in any shop. They set the rate of false issues.
+_FACTOR_A_COMPLAINT, _LEAST_FACTOR = 4_000, 500
 # g: a rise adds at least this to the rate, and on average _MEAN_EXCESS more.
 LEAST_RISE, _MEAN_EXCESS = 0.15, 0.1
-FEWEST_COMPLAINTS = 3
+FEWEST_COMPLAINTS, FEWEST_EARLIER = 3, 10  # after a split, and reviews before it
+# w: shorter runs are discounted. Chance makes many of them, and a real rise soon grows.
+_SHORT_RISE, _SHORT_BASELINE = 60, 40
 
 # Evenly spaced in the arcsine, where a rate's sampling error is the same everywhere.
 _RATES = np.sin((np.arange(40) + 0.5) * np.pi / 80) ** 2
@@ -37,81 +44,109 @@ _STEPS = _RATES - _RATES[:, None]
 _RISES = (_STEPS >= LEAST_RISE) * np.exp(-_STEPS / _MEAN_EXCESS)
 _RISES /= np.maximum(_RISES.sum(axis=1, keepdims=True), np.finfo(float).tiny)  # g, from each rate to each
 # π is as if there were this many more items, of any rate, since an item may be unlike all the others.
-_UNLIKE_ITEMS = 2
-# Runs of fewer reviews than this are discounted. Chance makes many of them, and a real one soon grows.
-_SHORT_RUN = 60
+_UNLIKE_ITEMS = 1
 _PRIOR_ITEMS = 1_000
-_EM_STEPS = 15
+_EM_STEPS = 40
+
+
+def least_evidence(complains: Iterable[NDArray[np.bool_]]) -> float:
+    """As log10, from whether each review faults each aspect.
+
+    This is Bonferroni's correction, in which an aspect that is seldom faulted counts for little, since
+    chance seldom makes it rise.
+    """
+    complaints = sum(np.count_nonzero(each) / max(len(each), 1) for each in complains)
+    return math.log10(max(_FACTOR_A_COMPLAINT * complaints, _LEAST_FACTOR))
+
+
+class Tallies(NamedTuple):
+    complaints: Counts
+    reviews: Counts
+
+    def take(self, chosen: NDArray[np.int64 | np.bool_]) -> "Tallies":
+        return Tallies(self.complaints[chosen], self.reviews[chosen])
+
+    def likelihoods(self) -> tuple[Floats, Floats]:
+        """At each rate, as a share of the highest, and the logarithm of that highest."""
+        logs = self.complaints[:, None] * np.log(_ODDS) + self.reviews[:, None] * np.log1p(-_RATES)
+        scales = logs.max(axis=1)
+        return np.exp(logs - scales[:, None]), scales
+
+    def best_fit(self) -> Floats:
+        complaints, others = self.complaints, self.reviews - self.complaints
+        return np.asarray(xlogy(complaints, complaints / self.reviews) + xlogy(others, others / self.reviews))
+
+
+class Prior(NamedTuple):
+    """π, fitted to the busiest items."""
+
+    counts: Floats  # of items at each rate
+    shares: Floats  # each fitted item's part in those, and then a row of zeros
+    rows: Counts  # each item's among the shares
+
+    @classmethod
+    def of(cls, items: Tallies) -> Self:
+        busiest = np.argsort(items.reviews, kind="stable")[-_PRIOR_ITEMS:]
+        likelihoods, _ = items.take(busiest).likelihoods()
+        counts = unlike = np.full(len(_RATES), _UNLIKE_ITEMS / len(_RATES))
+        for _step in range(_EM_STEPS):
+            counts = unlike + counts * ((1 / (likelihoods @ counts)) @ likelihoods)
+        shares = likelihoods * counts / (likelihoods @ counts)[:, None]
+        rows = np.full(len(items.reviews), -1)
+        rows[busiest] = np.arange(len(busiest))
+        return cls(unlike + shares.sum(axis=0), np.vstack([shares, np.zeros_like(unlike)]), rows)
+
+    def without(self, items: Counts) -> Floats:
+        """For each of them, the spread of the other items' rates."""
+        others = self.counts - self.shares[self.rows[items]]
+        return np.asarray(others / others.sum(axis=1, keepdims=True))
 
 
 class Rises(NamedTuple):
     """The splits to try. An item's splits are neighbours, the latest first."""
 
-    item: Counts  # for each split
-    reviews: Counts  # for each item
-    recent: Counts  # for each split, the reviews after it
+    item: Counts
+    recent: Counts  # the reviews after the split
+    weights: Floats  # w, but for the discount of a short baseline
 
-    def weigh(self, complaints: Counts, recent_complaints: Counts) -> tuple[Floats, Counts]:
-        """Each item's evidence, and its likeliest split. Evidence that is plainly too little is -inf."""
-        evidence, likeliest = np.full(len(self.reviews), -np.inf), np.zeros(len(self.reviews), np.int64)
-        earlier = self.reviews[self.item] - self.recent
-        earlier_complaints = complaints[self.item] - recent_complaints
-        is_higher = recent_complaints * earlier > earlier_complaints * self.recent
-        splits = np.flatnonzero(is_higher & (recent_complaints >= FEWEST_COMPLAINTS))
-        if not len(splits):
-            return evidence, likeliest
+    @classmethod
+    def at(cls, item: Counts, recent: Counts, spans: Counts) -> Self:
+        """A rise is as likely to begin at any review of an item's span. A split stands for those near it."""
+        is_first = np.diff(item, prepend=-1) != 0
+        gaps = np.where(is_first, recent, np.diff(recent, prepend=0))
+        return cls(item, recent, _discount(recent, _SHORT_RISE) * gaps / spans[item])
+
+    def weigh(
+        self, whole: Tallies, recent_complaints: Counts, prior: Prior, least: float
+    ) -> tuple[Floats, Counts]:
+        """Each item's evidence, and its likeliest split. Evidence that is plainly under `least` is -inf."""
+        splits = np.flatnonzero(recent_complaints >= FEWEST_COMPLAINTS)
+        after, both = Tallies(recent_complaints, self.recent).take(splits), whole.take(self.item[splits])
+        before = Tallies(both.complaints - after.complaints, both.reviews - after.reviews)
+        kept = after.complaints * before.reviews > before.complaints * after.reviews
+        kept &= before.reviews >= FEWEST_EARLIER
+        splits, before, after = splits[kept], before.take(kept), after.take(kept)
 
         items, owners = np.unique(self.item[splits], return_inverse=True)
-        likelihoods, scales = _likelihoods(complaints[items], self.reviews[items])
-        priors = _priors(complaints, self.reviews, items, likelihoods)
+        priors, (likelihoods, scales) = prior.without(items), whole.take(items).likelihoods()
         steady = (np.log((likelihoods * priors).sum(axis=1)) + scales)[owners]
-        before, after = (
-            (earlier_complaints[splits], earlier[splits]),
-            (recent_complaints[splits], self.recent[splits]),
-        )
         # No mixture of rates fits better than the best rates do, which rules most splits out cheaply.
-        hopeful = _best_fit(*before) + _best_fit(*after) - steady > (LEAST_EVIDENCE - 1) * np.log(10)
-        splits, steady = splits[hopeful], steady[hopeful]
+        kept = before.best_fit() + after.best_fit() - steady > (least - 1) * np.log(10)
+        splits, before, after = splits[kept], before.take(kept), after.take(kept)
 
-        of_before, before_scales = _likelihoods(before[0][hopeful], before[1][hopeful])
-        of_after, after_scales = _likelihoods(after[0][hopeful], after[1][hopeful])
-        risen = ((of_before * priors[owners[hopeful]]) @ _RISES * of_after).sum(axis=1) * self._weights()[
-            splits
-        ]
-        factors = np.log(np.maximum(risen, np.finfo(float).tiny)) + before_scales + after_scales - steady
+        (of_before, before_scales), (of_after, after_scales) = before.likelihoods(), after.likelihoods()
+        risen = ((of_before * priors[owners[kept]]) @ _RISES * of_after).sum(axis=1)
+        risen *= self.weights[splits] * _discount(before.reviews, _SHORT_BASELINE)
+        factors = (
+            np.log(np.maximum(risen, np.finfo(float).tiny)) + before_scales + after_scales - steady[kept]
+        )
+
+        evidence, likeliest = np.full(len(whole.reviews), -np.inf), np.zeros(len(whole.reviews), np.int64)
         np.logaddexp.at(evidence, self.item[splits], factors)
         rising = np.argsort(factors, kind="stable")
         likeliest[self.item[splits[rising]]] = splits[rising]
         return evidence / np.log(10), likeliest
 
-    def _weights(self) -> Floats:
-        """w: a rise is as likely to begin at any review, and a split stands for those up to the next."""
-        is_first = np.diff(self.item, prepend=-1) != 0
-        gaps = np.where(is_first, self.recent, np.diff(self.recent, prepend=0))
-        discount = np.minimum(self.recent / _SHORT_RUN, 1) ** 2
-        return np.asarray(discount * gaps / np.bincount(self.item, gaps)[self.item])
 
-
-def _priors(complaints: Counts, reviews: Counts, items: Counts, of_items: Floats) -> Floats:
-    """π for each of `items`, whose likelihoods are given: the spread of the other items' rates."""
-    busiest = np.argsort(reviews, kind="stable")[-_PRIOR_ITEMS:]
-    likelihoods, _ = _likelihoods(complaints[busiest], reviews[busiest])
-    counts = unlike = np.full(len(_RATES), _UNLIKE_ITEMS / len(_RATES))
-    for _step in range(_EM_STEPS):
-        prior = counts
-        counts = unlike + prior * ((1 / (likelihoods @ prior)) @ likelihoods)
-    own = of_items * prior / (of_items @ prior)[:, None]
-    others = counts - own * np.isin(items, busiest)[:, None]
-    return np.asarray(others / others.sum(axis=1, keepdims=True))
-
-
-def _likelihoods(complaints: Counts, reviews: Counts) -> tuple[Floats, Floats]:
-    """At each rate, as a share of the highest, and the logarithm of that highest."""
-    logs = complaints[:, None] * np.log(_ODDS) + reviews[:, None] * np.log1p(-_RATES)
-    scales = logs.max(axis=1)
-    return np.exp(logs - scales[:, None]), scales
-
-
-def _best_fit(complaints: Counts, reviews: Counts) -> Floats:
-    others = reviews - complaints
-    return np.asarray(xlogy(complaints, complaints / reviews) + xlogy(others, others / reviews))
+def _discount(reviews: Counts, enough: int) -> Floats:
+    return np.asarray(np.minimum(reviews / enough, 1) ** 2)

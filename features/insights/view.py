@@ -42,7 +42,8 @@ class View:
     table: ReviewTable
     names: Sequence[str]  # by aspect slot; empty for one that is hidden or merged into another
     bursts: Bursts = field(default_factory=dict)
-    revision: int = 0  # an analysis of a lower one knew other aspects, and has yet to be made again
+    # By slot. An analysis of a lower revision did not know the aspect, and has yet to be made again.
+    first_revisions: Sequence[int] = ()
 
     @property
     def aspects(self) -> list[str]:
@@ -53,6 +54,10 @@ class View:
             known = ", ".join(self.aspects) or "none yet"
             raise BadInput(f"bad query: `{aspect[:40]}` is not an aspect. The aspects are {known}")
         return self.names.index(aspect)
+
+    def first_revision(self, aspect: str) -> int:
+        """An analysis of revision 0 knew no aspects at all."""
+        return max(self.first_revisions[self.slot(aspect)], 1) if self.first_revisions else 1
 
     def rows(
         self,

@@ -40,6 +40,7 @@ class _StoredAspects(Struct, forbid_unknown_fields=True):
     settled_at: int
     is_english: bool
     encoder: str | None
+    defined_at: tuple[int, ...] = ()
 
 
 def publish(registry: Registry, parts: Parts, details: dict[str, Any]) -> int:
@@ -65,6 +66,7 @@ def publish(registry: Registry, parts: Parts, details: dict[str, Any]) -> int:
             aspects.settled_at,
             aspects.is_english,
             head.encoder if head else None,
+            aspects.defined_at,
         )
     return registry.publish(KIND, tensors, details)
 
@@ -106,4 +108,5 @@ def _aspects(details: dict[str, Any], tensors: Tensors) -> AspectModel:
         EmbeddingHead(stored.encoder, tensors["head.weights"], tensors["head.bias"])
         if stored.encoder
         else None,
+        stored.defined_at,
     )

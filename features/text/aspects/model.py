@@ -1,7 +1,7 @@
 """A shop's aspects with the classifiers that assign them, and when history must be read again."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -42,6 +42,8 @@ class AspectModel:
     settled_at: int = 0
     is_english: bool = True  # the examples are, so only then does the careful reader assign aspects
     head: EmbeddingHead | None = None  # set by teaching
+    # By place, the revision from which it has meant what it does now. Empty if that is `revision` for all.
+    defined_at: tuple[int, ...] = ()
 
     @classmethod
     @functools.cache
@@ -62,6 +64,10 @@ class AspectModel:
     @property
     def careful_revision(self) -> int:
         return max(self.revision, FIRST_REVISION) + 1
+
+    @property
+    def first_revisions(self) -> tuple[int, ...]:
+        return self.defined_at or (self.revision,) * len(self.definitions)
 
     @functools.cached_property
     def places(self) -> Labels:
@@ -90,7 +96,10 @@ class AspectModel:
         ours, theirs = self.definitions, earlier.definitions if earlier else ()
         is_same = classes_of(ours) == classes_of(theirs) and places_of(ours) == places_of(theirs)
         revision = earlier.revision if earlier else 0
-        return replace(self, revision=revision if is_same else next_revision(revision))
+        revision = revision if is_same else next_revision(revision)
+        known = dict(zip(_meanings(theirs), earlier.first_revisions if earlier else (), strict=True))
+        defined_at = tuple(known.get(meaning, revision) for meaning in _meanings(ours))
+        return replace(self, revision=revision, defined_at=defined_at)
 
     def taught(self, head: EmbeddingHead, classifier: WordClassifier, corpus: Corpus) -> Self:
         """The first teaching is worth reading history again for."""
@@ -100,6 +109,7 @@ class AspectModel:
             classifier=classifier,
             top_words=_top_words(classifier, corpus),
             head=head,
+            defined_at=self.first_revisions,
             revision=next_revision(self.revision) if is_first else self.revision,
         )
 
@@ -115,6 +125,12 @@ def next_revision(revision: int) -> int:
 def classes_of(definitions: Definitions) -> list[tuple[tuple[str, ...], str | None]]:
     """What the classifiers depend on."""
     return [(one.own_words, one.common) for one in definitions]
+
+
+def _meanings(definitions: Definitions) -> list[Hashable]:
+    """Each place, with the classes whose mentions count in it."""
+    owned = list(zip(places_of(definitions), classes_of(definitions), strict=True))
+    return [(at, *(one for place, one in owned if place == at)) for at in range(len(owned))]
 
 
 def fit_aspects(

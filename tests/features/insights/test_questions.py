@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from benchmarks.issues import detections, false_issues
+from benchmarks.issues import Kind
 from features.insights.issues import issues
 from features.insights.opinions import comparison, standings, trend
 from features.insights.reviews import reviews
@@ -62,7 +62,9 @@ def test_a_rise_is_an_issue_and_its_counts_lead_to_its_reviews(failing):
     assert issues(view, IssuesQuery(until=str(START + 40 * DAY))).total == 0
     assert issues(failing.view(["sound", "", "price"]), IssuesQuery()).total == 0
     assert issues(failing.view(["sound", "power", "price"]), IssuesQuery()).issues[0].aspect == "power"
-    assert issues(failing.view(revision=4), IssuesQuery()).total == 0
+    # While history is read again, only an aspect that has changed must wait for that.
+    assert issues(failing.view(first_revisions=[2, 4, 2]), IssuesQuery()).total == 0
+    assert issues(failing.view(first_revisions=[4, 2, 4]), IssuesQuery()).issues == [issue]
 
 
 def test_a_suspicious_burst_counts_nowhere(shop):
@@ -87,9 +89,35 @@ def test_a_suspicious_burst_counts_nowhere(shop):
     assert answers(shop.view()) == before
 
 
-def test_on_generated_data_rises_are_found_and_steady_items_are_not():
-    assert sum(map(bool, detections(runs=40, history=200, varied=False, items=20))) >= 36
-    assert sum(false_issues(seed, daily=1, varied=False) for seed in range(2)) <= 2
+@pytest.mark.parametrize("case", [{}, {"daily": 0.3}, {"rising": 8}], ids=["one", "slow", "many at once"])
+def test_on_generated_data_rises_are_found(case):
+    assert sum(map(bool, Kind(aspects=5).detections(runs=40, history=100, items=20, **case))) >= 35
+
+
+def test_on_generated_data_steady_items_raise_no_issues():
+    assert Kind(aspects=5).false_issues(seed=0, daily=1) <= 1
+
+
+def tell_stretches(shop, *stretches):
+    """A review a day. Each stretch is its days, and one in how many of its reviews complains."""
+    complaints = [day % every == 0 for days, every in stretches for day in range(1, days + 1)]
+    shop.tell(*(batteries("amp", bad, not bad, day)[0] for day, bad in enumerate(complaints)))
+
+
+@pytest.mark.parametrize(
+    ("stretches", "began"),
+    [
+        ([(200, 20), (80, 3)], 200),
+        ([(200, 20), (250, 3)], None),
+        ([(200, 20), (60, 2), (40, 20)], None),
+        ([(200, 100), (300, 4), (30, 1)], 500),
+    ],
+    ids=["before the days", "long ago", "over", "a second rise"],
+)
+def test_a_rise_is_an_issue_while_it_is_new_and_lasts(shop, stretches, began):
+    tell_stretches(shop, *stretches)
+    found = [(issue.after.since - START) / DAY for issue in issues(shop.view(), IssuesQuery()).issues]
+    assert found == ([pytest.approx(began, abs=10)] if began else [])
 
 
 @pytest.mark.parametrize(
