@@ -40,7 +40,7 @@ LITOTES_REACH = 2  # from the negation to the fault that it denies, as in "not t
 DENIED_FAULT = 0.75  # "not bad" is milder than "good"
 DEGREE_STEP = 0.3  # of a booster or a dampener
 BEFORE_CONTRAST, AFTER_CONTRAST = 0.5, 1.5
-# A denial or a wish leans to complaint by itself: "it does not fold", "I wish it folded".
+# A denial, a wish or a request leans to complaint by itself: "it does not fold", "I wish it folded".
 DENIAL = -0.4
 WISHED_REMEDY = -2.0
 # In the table of pairs, in place of a valence.
@@ -208,7 +208,7 @@ def _in_context(
                 if role & EMOJI:
                     reach, wished = 0, False
                 elif role & REQUEST and marks[at] & AFTER_PAUSE:
-                    wished = True
+                    valence, wished = DENIAL, True
                 elif role & REMEDY and wished:
                     valence = WISHED_REMEDY
                 elif (role & ENOUGH and praise_is_denied) or (role & DOUBT_WORD and reach > 0):

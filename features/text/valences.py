@@ -37,7 +37,7 @@ ENGLISH = {
         incompatible smelly smelled stained stains stale soggy moldy mouldy mold shabby dingy noisy cons
         drawback drawbacks downside downsides flaw flaws lacks lacking lacked poorly overrated misleading
         beware subpar shoddy inferior tasteless undercooked overcooked rundown peeling rusty wobbly
-        overheat overheats overheated overheating exploded sparked scorched
+        overheat overheats overheated overheating exploded sparked scorched melted shattered
     """,
     -3.0: "garbage rubbish ripoff filthy unacceptable atrocious abysmal appalling inedible horrendous",
 }
@@ -79,7 +79,7 @@ PHRASES = {
     """,
     1.2: """
         four stars, 4 stars, low price, as described, as advertised, buy again, stay again, so far,
-        thumbs up
+        thumbs up, sin problemas, ohne probleme, sans probleme
     """,
     0.0: """
         not only, no doubt, no matter, at best, good luck, kind of, free of, or not, not just, go wrong,
@@ -88,6 +88,7 @@ PHRASES = {
     -1.2: """
         hard to, too much, too small, too big, too large, too long, too short, too many, too high, too low,
         too loud, too thin, too easily, two stars, 2 stars, at all, had to, be nice, been nice, no way,
+        still waiting,
         no longer, money back, it back, look elsewhere, supposed to, tends to, ☆ ☆
     """,
     -2.0: """
@@ -96,7 +97,8 @@ PHRASES = {
         one star, 1 star, dont buy, not buy, never buy, dont bother, dont waste, not waste, your money,
         rip off, let down, run down, thumbs down, wore out, gave up, never came, never arrived,
         never received, not arrive, not received, didnt arrive, got hot, gets hot, too hot, caught fire,
-        on fire, to smoke, burned out, burnt out, stopped working, needs improvement, spent elsewhere, muy mal
+        on fire, to smoke, burned out, burnt out, stopped working, needs improvement, spent elsewhere,
+        in pieces, muy mal
     """,
 }
 

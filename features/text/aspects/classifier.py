@@ -13,7 +13,7 @@ from features.text.arrays import Flags, Floats, Indices, Labels, Roles
 from features.text.aspects.common import common_list
 from features.text.aspects.definitions import Definitions, stems_of
 from features.text.corpus import Corpus
-from features.text.lexicon import CONJUNCTION, CONTRAST, Cues
+from features.text.lexicon import CONJUNCTION, CONTRAST, NO_TOPIC, OPINION, Cues
 from features.text.lookup import Lookup
 from features.text.scanner import AFTER_PAUSE
 from features.text.tokens import Scan, scan
@@ -24,6 +24,7 @@ BIAS, SEED_WEIGHT, OWN_SEED_WEIGHT, AMBIGUOUS_WEIGHT = -2.0, 5.0, 6.0, 3.5
 # A further word points to an aspect where this share of its sentences have one of that aspect's seeds,
 # and that is LEAST_LIFT times the share at large. SHRINKAGE sentences without one are added to each word's.
 LEAST_SHARE, LEAST_LIFT, SHRINKAGE = 0.4, 2.0, 10
+CLEAR_VALENCE = 0.55  # more than a bare denial has, and less than a mild word before a "but"
 
 
 class Clauses(NamedTuple):
@@ -66,7 +67,7 @@ class WordClassifier:
 
     def clauses(self, text: Scan, cues: Cues) -> Clauses:
         rows = self.rows(text.stems)
-        return Clauses(*_clauses(rows, text.marks, cues.roles, text.first_words, self.weights, self.bias))
+        return Clauses(*_clauses(rows, text.marks, *cues, text.first_words, self.weights, self.bias))
 
 
 def seed_weights(definitions: Definitions, words: list[str]) -> Floats:
@@ -85,11 +86,18 @@ def seed_weights(definitions: Definitions, words: list[str]) -> Floats:
 
 @compiled
 def _clauses(
-    rows: Indices, marks: Flags, roles: Roles, first_words: Indices, weights: Floats, bias: Floats
+    rows: Indices,
+    marks: Flags,
+    valences: Floats,
+    roles: Roles,
+    first_words: Indices,
+    weights: Floats,
+    bias: Floats,
 ) -> tuple[Indices, Indices, Labels, Floats]:
     """Pauses and conjunctions cut a sentence into phrases. One on a new aspect begins a clause.
 
-    Phrases on no aspect go with the clause before them, unless a "but" puts them with the next.
+    Phrases on no aspect go with the clause before them, unless a "but" puts them with the next. But what
+    judges another thing the other way stays apart: "Great price, terrible zipper" does not fault the price.
     """
     starts, first_clauses = np.empty(len(rows) + 1, np.int32), np.empty(len(first_words), np.int32)
     aspects, margins = np.empty(len(rows), np.int8), np.empty(len(rows), np.float32)
@@ -99,9 +107,9 @@ def _clauses(
         at, end = first_words[sentence], first_words[sentence + 1]
         first_clauses[sentence], starts[count] = count, at
         aspect, margin, contrast = -1, np.float32(0), -1
-        is_first = True
+        is_first, valence, has_subject = True, 0.0, False
         while at < end:
-            start, has_words = at, False
+            start, has_words, own_valence, has_own_subject = at, False, 0.0, False
             while at == start or (
                 at < end and not marks[at] & AFTER_PAUSE | roles[at] & (CONTRAST | CONJUNCTION)
             ):
@@ -110,15 +118,21 @@ def _clauses(
                     for k in range(len(bias)):
                         phrase[k] = (phrase[k] if has_words else bias[k]) + weights[row, k]
                     has_words = True
+                own_valence += valences[at]
+                has_own_subject |= roles[at] & (NO_TOPIC | OPINION) == 0
                 at += 1
             contrast = start if roles[start] & CONTRAST else contrast
-            if not has_words:
-                continue
-            own, own_margin = _best(phrase)
-            if min(own, aspect) >= 0 and own != aspect:
+            own, own_margin = _best(phrase) if has_words else (-1, np.float32(0))
+            is_opposed = own_valence * valence < 0 and min(abs(own_valence), abs(valence)) > CLEAR_VALENCE
+            is_apart = is_opposed and (own >= 0 or has_own_subject) and (aspect >= 0 or has_subject)
+            if own != aspect and (is_apart or min(own, aspect) >= 0):
                 aspects[count], margins[count] = aspect, margin
                 count += 1
                 starts[count], is_first = contrast if contrast >= 0 else start, True
+                aspect, margin, contrast, valence, has_subject = -1, np.float32(0), -1, 0.0, False
+            valence, has_subject = valence + own_valence, has_subject or has_own_subject
+            if not has_words:
+                continue
             for k in range(len(bias)):
                 clause[k] = phrase[k] if is_first else clause[k] + phrase[k] - bias[k]
             aspect, margin = (own, own_margin) if is_first else _best(clause)

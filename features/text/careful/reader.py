@@ -19,7 +19,7 @@ from features.text.arrays import Floats, Indices, Places
 from features.text.aspects.classifier import WordClassifier
 from features.text.aspects.model import AspectModel
 from features.text.careful.teaching import Models, class_scores, fit_head
-from features.text.lexicon import FOREIGN
+from features.text.lexicon import FOREIGN, REQUEST
 from features.text.markup import plain
 from features.text.model import TextModel
 from features.text.reading import Parsed, Reading, roles_in, stands_alone
@@ -113,7 +113,13 @@ class CarefulReader:
         return np.asarray(is_clear * np.abs(reading.clause_sentiments[clauses]) * chances**ASPECT_POWER)
 
     def _log_odds(self, parsed: Parsed, bounds: Indices, runs: Places) -> Floats:
-        return self._models.log_odds(_texts(parsed, bounds, runs)) + log_odds(parsed.scores, bounds)[runs]
+        answers = self._models.log_odds(_texts(parsed, bounds, runs))
+        # The language model takes a polite request for praise.
+        is_request = (roles_in(parsed.cues.roles, bounds) & REQUEST != 0) & (
+            totals(parsed.cues.valences, bounds) < 0
+        )
+        answers = np.where(is_request[runs], np.minimum(answers, 0), answers)
+        return np.asarray(answers + log_odds(parsed.scores, bounds)[runs])
 
     def _verdicts(self, compiled: Reading, owners: Indices, odds: Floats) -> Floats:
         """Stars teach a whole review's verdict well, so the compiled reader counts more in a longer one."""

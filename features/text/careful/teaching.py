@@ -61,7 +61,8 @@ def teach(
     hits = bags @ seeds
     head = fit_head(definitions, models, encoder, vectors[: len(sentences)], hits[: len(sentences)])
     labels = class_scores(head, vectors, hits).argmax(axis=1)
-    weights, bias = _regression(bags, labels, len(definitions) + 1, STUDENT_C)
+    emphasis = np.sqrt(np.bincount(labels))[labels]  # or a rare aspect would claim the words of common ones
+    weights, bias = _regression(bags, labels, len(definitions) + 1, STUDENT_C, emphasis)
     weights = weights[:, :-1] - weights[:, -1:] + seeds * (SEED_BONUS / SEED_WEIGHT)
     return Taught(head, WordClassifier(words, weights, bias[:-1] - bias[-1]), corpus)
 
@@ -117,7 +118,10 @@ def _sample(documents: Sequence[str]) -> list[str]:
 def _regression(
     inputs: Any, labels: NDArray[Any], classes: int, c: float, emphasis: NDArray[Any] | float = 1.0
 ) -> tuple[Floats, Floats]:
-    """Weights, inputs by classes, and biases. Each class weighs the same; one with no label never wins."""
+    """Weights, inputs by classes, and biases. Classes weigh the same, but for `emphasis`.
+
+    One with no label never wins.
+    """
     from sklearn.linear_model import LogisticRegression
 
     weights, bias = np.zeros((inputs.shape[1], classes), np.float32), np.full(classes, -20, np.float32)

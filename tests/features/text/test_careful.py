@@ -67,6 +67,12 @@ def test_it_finds_aspects_by_meaning_and_quotes_only_what_is_sure(model, taught,
     assert model.revision < taught.revision == careful["revision"] - 1
 
 
+def test_a_lukewarm_remark_is_no_complaint_to_quote(taught, networks):
+    texts = ["The sound is okay, nothing great.", "The sound is horrible and useless."]
+    found = CarefulReader(taught, networks).analyse(texts)["quotes"]["sentiment"][:, 0]
+    assert (found < 0).tolist() == [False, True]
+
+
 def test_a_long_document_costs_a_bounded_amount(taught, networks, monkeypatch):
     asked, log_odds = [], networks.log_odds
     monkeypatch.setattr(networks, "log_odds", lambda texts: asked.extend(texts) or log_odds(texts))
@@ -78,5 +84,6 @@ def test_what_was_taught_is_stored_and_outlasts_a_refit(taught, generate, tmp_pa
     registry, documents = Registry(tmp_path), generate(300, seed=5)[0]
     loaded = TextModel.load(registry, taught.publish(registry, {}), taught.settings).refit_aspects(documents)
     assert (loaded.aspect_model.head.weights == taught.aspect_model.head.weights).all()
+    assert max(loaded.aspect_model.first_revisions) < loaded.revision  # teaching changes no aspect's meaning
     assert (loaded.analyse(documents) == taught.analyse(documents)).all()
     assert loaded.describe("The courier and the parcel").sentences[0].aspect == "delivery"
