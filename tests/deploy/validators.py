@@ -5,7 +5,7 @@ import subprocess
 import sys
 from functools import partial
 
-from deploy.services import Missing, ServiceError, cached, from_conda, run
+from deploy.servers.programs import Missing, ServiceError, cached, from_conda, run
 from tests.support.services import required
 
 
