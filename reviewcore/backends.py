@@ -1,13 +1,16 @@
-"""Opens the log and the store that the settings name: Kafka and Redis, or else files in the data folder."""
+"""Opens what the settings name: Kafka, Redis and an object store, or else files in the data folder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import filelock
 
-from reviewcore.errors import ReviewstreamError
+from reviewcore.errors import BadInput, ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.settings import Settings
+from reviewcore.settings.s3 import checked_url
+from reviewcore.storage import Folder, as_folder
 from reviewcore.store import Store
 
 LOG_FILE = "log.sqlite"
@@ -30,6 +33,30 @@ def holding_data_dir(settings: Settings) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def open_storage(settings: Settings) -> Folder:
+    """Where the archive, the models and Feast's offline store and registry are, which all roles share."""
+    return open_folder(
+        f"{settings.storage}/{settings.name}" if settings.storage else settings.data_dir, settings
+    )
+
+
+def check_storage(settings: Settings) -> None:
+    """Raises Unavailable, with the cause, if there is an object store and it cannot be used."""
+    open_storage(settings).exists()
+
+
+def open_folder(place: Path | str, settings: Settings) -> Folder:
+    """A path, or an s3:// URL. Nothing is asked of the store yet."""
+    if isinstance(place, Path) or "://" not in place:
+        return as_folder(Path(place))
+    from reviewcore.storage.s3 import S3Folder
+
+    try:
+        return S3Folder.at(checked_url(place), settings.s3)
+    except ValueError as error:
+        raise BadInput(f"a URL {error}") from None
 
 
 def open_store(settings: Settings) -> Store:

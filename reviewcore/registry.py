@@ -1,8 +1,10 @@
 """Versioned models in a folder that every role can reach: one safetensors file a version."""
 
 import hashlib
+import re
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +12,14 @@ import msgspec
 import numpy as np
 import safetensors
 import safetensors.numpy
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from reviewcore.errors import ReviewstreamError, check_format
-from reviewcore.system.files import written_whole
+from reviewcore.storage import Expected, Folder, as_folder
 
 FORMAT = 1
+_FILE = re.compile(r"(\d+)\.safetensors")
+_LENGTH_BYTES = 8  # of the header, which is JSON, at the start of the file
 Tensors = dict[str, NDArray[Any]]
 
 
@@ -33,24 +36,24 @@ class Manifest(msgspec.Struct):
 
 
 class Registry:
-    def __init__(self, data_dir: Path) -> None:
-        self.folder = data_dir / "models"
+    def __init__(self, data_dir: Path | Folder) -> None:
+        self.folder = as_folder(data_dir) / "models"
 
     def versions(self, kind: str) -> list[int]:
         """Oldest first."""
-        return sorted(int(path.stem) for path in (self.folder / kind).glob("[0-9]*.safetensors"))
+        return sorted(int(found[1]) for found in map(_FILE.fullmatch, (self.folder / kind).files()) if found)
 
     def publish(self, kind: str, tensors: Tensors, details: dict[str, Any]) -> int:
         """Stores the next version, whole or not at all, and gives its number."""
         tensors = {name: np.array(tensor, order="C", copy=None) for name, tensor in tensors.items()}
         _check_finite(f"the new {kind} model", tensors)
-        (self.folder / kind).mkdir(parents=True, exist_ok=True)
-        with FileLock(self.folder / kind / "lock"):
+        folder = self.folder / kind
+        folder.make()
+        with folder.taking_turns():
             version = max(self.versions(kind), default=0) + 1
             manifest = Manifest(kind, version, time.time(), _checksum(tensors), details)
             header = {"format": str(FORMAT), "manifest": msgspec.json.encode(manifest).decode()}
-            with written_whole(self._path(kind, version)) as draft:
-                draft.write_bytes(safetensors.numpy.save(tensors, header))
+            folder.write(_name(version), safetensors.numpy.save(tensors, header), Expected.NOTHING)
         return version
 
     def manifest(self, kind: str, version: int) -> Manifest:
@@ -66,21 +69,31 @@ class Registry:
     def prune(self, kind: str, keep: int, in_use: Collection[int] = ()) -> None:
         for version in self.versions(kind)[:-keep]:
             if version not in in_use:
-                self._path(kind, version).unlink(missing_ok=True)
+                (self.folder / kind).delete(_name(version))
 
-    def _path(self, kind: str, version: int) -> Path:
-        return self.folder / kind / f"{version:06d}.safetensors"
+    def copy_to(self, data_dir: Folder) -> None:
+        for folder in self.folder.folders():
+            copy = Registry(data_dir).folder / folder.name
+            copy.make()
+            for version in self.versions(folder.name):
+                with suppress(FileNotFoundError):  # it has been pruned since
+                    folder.copy_file(_name(version), copy)
 
     def _read(self, kind: str, version: int, with_tensors: bool) -> tuple[Manifest, Tensors]:
         try:
-            with safetensors.safe_open(self._path(kind, version), "numpy") as file:
-                header = file.metadata() or {}
-                check_format(f"{kind} model {version}", int(header["format"]), FORMAT)
-                names = file.keys() if with_tensors else []
-                tensors = {name: file.get_tensor(name) for name in names}
+            content, _ = (self.folder / kind).read(_name(version))
+            # safetensors gives the metadata of a file on a disk only.
+            end = _LENGTH_BYTES + int.from_bytes(content[:_LENGTH_BYTES], "little")
+            header = msgspec.json.decode(content[_LENGTH_BYTES:end], type=dict)["__metadata__"]
+            check_format(f"{kind} model {version}", int(header["format"]), FORMAT)
+            tensors = safetensors.numpy.load(content) if with_tensors else {}
             return msgspec.json.decode(header["manifest"], type=Manifest), tensors
-        except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
+        except (OSError, KeyError, ValueError, msgspec.DecodeError, safetensors.SafetensorError) as error:
             raise DamagedModel(f"{kind} model {version} cannot be read: {error}") from None
+
+
+def _name(version: int) -> str:
+    return f"{version:06d}.safetensors"
 
 
 def _check_finite(what: str, tensors: Tensors) -> None:

@@ -42,6 +42,7 @@ class Scrape(Collector):
     status: Status | None  # None while the store is down
     counts: Counts | None = None
     insights_up: bool = True
+    storage_up: bool | None = None  # None without an object store
     outcomes: Sequence[Metric] = ()
 
     def text(self) -> bytes:
@@ -52,6 +53,8 @@ class Scrape(Collector):
         yield from self.outcomes
         status = self.status
         up = {"store": 0} if status is None else {"store": 1, "log": status.lag is not None}
+        if self.storage_up is not None:
+            up["storage"] = self.storage_up
         yield family("backend_up", "Whether the server reaches it.", up, "backend")
         if status is not None:
             for part in (_flow, _accuracy, _workers, _models):

@@ -70,7 +70,7 @@ class _Server(uvicorn.Server):
     async def main_loop(self) -> None:
         service = self._service
         chores = keep_preloaded(service), service.insights.keep_current(), service.recorder.keep_recording()
-        tasks = [asyncio.create_task(chore) for chore in chores]
+        tasks = [asyncio.create_task(chore) for chore in (*chores, service.storage.keep_watching())]
         try:
             await super().main_loop()
         finally:

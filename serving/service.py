@@ -14,6 +14,7 @@ from features.text.aspects.model import AspectModel
 from features.text.model import LatestTextModel, TextModel
 from reviewcore.archive import Archive
 from reviewcore.archive.served import ServedLists
+from reviewcore.backends import open_storage
 from reviewcore.contract.answers import Page, Prediction, Profile, Side
 from reviewcore.errors import Unavailable
 from reviewcore.log import Log
@@ -32,6 +33,7 @@ from serving.insights import InsightsThread
 from serving.intake import Intake
 from serving.recording import Recorder
 from serving.refusals import RefusedRequests
+from serving.storage_watch import StorageWatch
 from trainers.pipeline.request import Filters
 from trainers.scoring.recommender import Recommender
 from trainers.steering.recording import Recording
@@ -50,10 +52,11 @@ class Service:
         self._loading = loading
         self.started = time.time()
         self.gate = Gate(settings)
-        self.archive = Archive(settings.data_dir)
-        self.served, recording = ServedLists(settings.data_dir), Recording(settings.outcomes.record)
+        self.archive = Archive(open_storage(settings))
+        self.storage = StorageWatch(self.archive)
+        self.served, recording = ServedLists(open_storage(settings)), Recording(settings.outcomes.record)
         self.recommender = Recommender(store, settings, lambda: self.text.get().aspect_names, recording)
-        self.text = LatestTextModel(Registry(settings.data_dir), settings.text)
+        self.text = LatestTextModel(Registry(open_storage(settings)), settings.text)
         self.analysis = Analysis(self.text, settings.text)
         self._profiles = ProfileReader(settings)
 

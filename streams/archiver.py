@@ -58,6 +58,11 @@ class Archiver:
         self._due = dict.fromkeys([*self._urgent, self._catch_up, self._compact], 0.0)
         self._resting_until = dict.fromkeys(self._due, 0.0)
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether Feast's offline store is level with the archive, erasures included."""
+        return self.history.is_level and self._due[self._purge] == NEVER
+
     def has_chores(self) -> bool:
         return any(map(self._is_due, self._due))
 

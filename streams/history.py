@@ -8,6 +8,7 @@ import structlog
 
 from features.feast.changes import has_history
 from features.feast.history import History
+from features.feast.layout import Row, View
 from reviewcore.archive import Archive
 from reviewcore.formats.facts import FACT
 from reviewcore.formats.outbox import Outgoing
@@ -19,7 +20,7 @@ from reviewcore.store import Store
 class HistoryKeeper:
     def __init__(self, settings: Settings, archive: Archive, store: Store) -> None:
         self._settings, self._archive, self._store = settings, archive, store
-        self._history = History(settings.data_dir)
+        self._history = History(archive.storage)
         self._replay: Generator[None] | None = None
         self._purges = 0
         self.is_level = False
@@ -49,6 +50,9 @@ class HistoryKeeper:
                 self._replay = replay
         self._compare()
         return self._replay is not None
+
+    def latest(self, view: View, ids: Sequence[str]) -> list[Row]:
+        return self._history.latest(view, ids)
 
     def erase(self, erasures: Mapping[str, int]) -> None:
         self._history.erase(erasures)

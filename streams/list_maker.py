@@ -6,7 +6,7 @@ import msgspec
 
 from features.text.model import LatestTextModel
 from reviewcore.archive.served import ServedLists
-from reviewcore.backends import open_store
+from reviewcore.backends import open_storage, open_store
 from reviewcore.contract.conditions import check_aspects
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
@@ -19,8 +19,11 @@ USERS_A_READ = 200
 
 class ListMaker:
     def __init__(self, settings: Settings) -> None:
-        self._text = LatestTextModel(Registry(settings.data_dir), settings.text)
-        self._recording, self._served = Recording(settings.outcomes.record), ServedLists(settings.data_dir)
+        self._text = LatestTextModel(Registry(open_storage(settings)), settings.text)
+        self._recording, self._served = (
+            Recording(settings.outcomes.record),
+            ServedLists(open_storage(settings)),
+        )
         self._recommender = Recommender(open_store(settings), settings, self._aspect_names, self._recording)
         gc.freeze()  # or each full collection would walk through the libraries
 

@@ -3,20 +3,20 @@
 import threading
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
-import filelock
 import polars as pl
 import structlog
 
 from reviewcore.archive import Archive
 from reviewcore.archive.served import ServedLists
+from reviewcore.backends import open_storage
 from reviewcore.errors import ReviewstreamError
 from reviewcore.formats.facts import Kind
 from reviewcore.monitoring.counting import Counted
 from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
 from reviewcore.state.head import Checkpoint
+from reviewcore.storage import Folder, LockLost
 from reviewcore.store import Store
 from trainers.outcomes.crediting import EVENT_COLUMNS, Crediting
 from trainers.outcomes.summing import DAY, add_up
@@ -36,8 +36,13 @@ class OutcomeCounter:
     """Each step is one atomic write that says what it covers, so a crash counts nothing twice."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._archive = settings.outcomes, Archive(settings.data_dir)
-        self._served = ServedLists(settings.data_dir)
+        storage = open_storage(settings)
+        self._settings, self._archive, self.lock = (
+            settings.outcomes,
+            Archive(storage),
+            storage.lock("outcomes"),
+        )
+        self._served = ServedLists(storage.fenced_by(self.lock))
         self._expire_at = 0.0
         self._is_added_up = False
 
@@ -46,8 +51,8 @@ class OutcomeCounter:
         served, waiting = self._served, self._served.incoming.waiting()
         if not (waiting or served.lists.folder.exists()):
             return
-        for paths in _in_groups(waiting):
-            self._collect(paths)
+        for names in _in_groups(waiting):
+            self._collect(names)
         self._follow(through)
         if not self._is_added_up:
             add_up(served)
@@ -57,18 +62,18 @@ class OutcomeCounter:
         if time.monotonic() >= self._expire_at:
             self._expire()
 
-    def _collect(self, paths: list[Path]) -> None:
+    def _collect(self, names: list[str]) -> None:
         served, found = self._served, []
-        for path in paths:
-            if path.name not in served.lists.latest().checkpoint.sources:
-                found.append(served.incoming.read(path))
+        for name in names:
+            if name not in served.lists.latest().checkpoint.sources:
+                found.append(served.incoming.read(name))
                 if found[-1] is None:
-                    _log.warning("dropped a damaged file of served lists", role="writer", file=path.name)
+                    _log.warning("dropped a damaged file of served lists", role="writer", file=name)
         if whole := [rows for rows in found if rows is not None]:
             self._is_added_up = False
-            served.lists.add(pl.concat(whole), Checkpoint(sources={path.name: (0, 0) for path in paths}))
-        for path in paths:
-            path.unlink()
+            served.lists.add(pl.concat(whole), Checkpoint(sources=dict.fromkeys(names, (0, 0))))
+        for name in names:
+            served.incoming.folder.delete(name)
 
     def _follow(self, through: int) -> None:
         served = self._served
@@ -95,13 +100,11 @@ class OutcomeCounter:
         served, oldest = self._served, time.time() - DAY * self._settings.list_days
         served.lists.delete(pl.col("time") < oldest)
         served.credits.delete(pl.col("shown") < oldest)
-        for draft in served.incoming.folder.glob("*.draft"):  # of a server that was killed
-            if int(draft.name.partition("-")[0]) < 1e9 * (time.time() - EXPIRY_SECONDS):
-                draft.unlink()
+        served.incoming.remove_drafts(time.time() - EXPIRY_SECONDS)
         self._expire_at = time.monotonic() + EXPIRY_SECONDS
 
 
-def erase_unfollowed(data_dir: Path) -> None:
+def erase_unfollowed(data_dir: Folder) -> None:
     """For a copy of the archive, in which no writer is at work to come to the latest erasures."""
     served = ServedLists(data_dir)
     if served.lists.folder.exists():
@@ -109,25 +112,28 @@ def erase_unfollowed(data_dir: Path) -> None:
         served.erase(erasures.select("user").collect()["user"].to_list())
 
 
-def _in_groups(paths: list[Path]) -> Iterator[list[Path]]:
-    group: list[Path] = []
-    size = 0
-    for path in paths:
-        group.append(path)
-        size += path.stat().st_size
-        if size >= COLLECTED_BYTES or path == paths[-1]:
+def _in_groups(sizes: dict[str, int]) -> Iterator[list[str]]:
+    group: list[str] = []
+    total = 0
+    for name, size in sizes.items():
+        group.append(name)
+        total += size
+        if total >= COLLECTED_BYTES:
             yield group
-            group, size = [], 0
+            group, total = [], 0
+    if group:
+        yield group
 
 
 def keep_counting(settings: Settings, store: Store, stop: threading.Event) -> None:
     """Stands by while another writer counts. No trouble with its files or the store stops the writer."""
-    lock, counter = filelock.FileLock(settings.data_dir / "outcomes.lock"), OutcomeCounter(settings)
-    rest, problem = 0.0, ""
+    counter, rest, problem = OutcomeCounter(settings), 0.0, ""
     try:
         while not stop.wait(rest - GRACE_SECONDS):
             try:
-                lock.acquire(blocking=False)
+                if not counter.lock.acquire():
+                    rest = 2 * GRACE_SECONDS
+                    continue
                 through = Written.read(store).archived
                 if stop.wait(GRACE_SECONDS):
                     return
@@ -135,11 +141,11 @@ def keep_counting(settings: Settings, store: Store, stop: threading.Event) -> No
                 counter.count(through)
                 Counted(started, through).write(store)
                 rest, problem = min(REST_RATIO * (time.time() - started), LONGEST_REST_SECONDS), ""
-            except filelock.Timeout:
-                rest = 2 * GRACE_SECONDS
+            except LockLost:
+                counter = OutcomeCounter(settings)
             except (ReviewstreamError, OSError, pl.exceptions.PolarsError) as error:
                 if str(error) != problem:
                     _log.warning("cannot count outcomes; will keep trying", role="writer", cause=str(error))
                 rest, problem = 2 * GRACE_SECONDS, str(error)
     finally:
-        lock.release(force=True)
+        counter.lock.release()

@@ -7,6 +7,7 @@ import structlog
 
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import reach
+from reviewcore.backends import open_storage
 from reviewcore.monitoring.progress import Written
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
@@ -26,7 +27,7 @@ def recover(
 
     `tick` is called after each batch and while the outbox is full. It may raise to stop the recovery.
     """
-    archive = Archive(settings.data_dir)
+    archive = Archive(open_storage(settings))
     if learner.needs_upgrade:
         upgrade_state(learner, store, archive, tick)
     stored, archived = learner.head.checkpoint, archive.checkpoint()

@@ -3,11 +3,12 @@
 import secrets
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import NamedTuple
 
-import filelock
 import msgspec
+import numpy as np
+import structlog
 
 from features.feast.layout import VIEWS
 from features.feast.online import open_online, publish
@@ -15,14 +16,18 @@ from features.feast.repo import Registration
 from features.text.stored import AspectCount
 from reviewcore.archive import Archive
 from reviewcore.archive.segments import Segments
+from reviewcore.backends import open_storage
 from reviewcore.errors import Unavailable
+from reviewcore.formats.facts import FACT
 from reviewcore.formats.outbox import Outgoing, unpack
 from reviewcore.log import Log
 from reviewcore.monitoring.progress import Written
 from reviewcore.registry import Registry
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
+from reviewcore.storage import LockLost
 from reviewcore.store import Store
+from streams import late_writes
 from streams.archiver import Archiver
 
 READ_EVENTS = 8000
@@ -52,12 +57,12 @@ class _Held(NamedTuple):
 
 class Writer:
     def __init__(self, settings: Settings, log: Log, store: Store) -> None:
-        self._settings, self._store = settings, store
-        self._archive = Archive(settings.data_dir, aspects=settings.text.aspects)
-        self._archive.checkpoint()  # refuses a later release's data before anything is touched
+        self._settings, self._log, self._store = settings, log, store
+        self._storage = open_storage(settings)
+        Archive(self._storage).checkpoint()  # refuses a later release's data before anything is touched
         self._online = open_online(settings)
-        self._aspect_count = AspectCount(Registry(settings.data_dir))
-        self._archiver = Archiver(settings, self._archive, log, store, self._online)
+        self._aspect_count = AspectCount(Registry(self._storage))
+        self._open_archive()
         self._thread = ThreadPoolExecutor(1, "archiver")
         self._registration: Registration | None = None
         self._is_registered = False
@@ -67,6 +72,8 @@ class Writer:
         self._page = 1
         self._note: _Note | None = None
         self._held: list[_Held] = []
+        self._unconfirmed: Sequence[Outgoing] = ()  # went to Feast, perhaps after the lock was lost
+        self._late_writes: dict[str, bytes] = {}
         self._storing = 0  # how many of the held entries the job has
         self._read = self._durable = self._trimmed = 0  # outbox numbers
         self.events = 0  # published by this writer
@@ -84,13 +91,13 @@ class Writer:
         """Does what can be done without waiting, and says whether there was anything."""
         try:
             if self._registration is None:
-                try:
-                    self._archive.lock.acquire(blocking=False)
-                except filelock.Timeout:
+                if not self._archive.lock.acquire():
                     return False
                 self._count_aspects()
                 self._registration = Registration(self._settings)
+            self._archive.lock.check()
             worked = self._publish() | self._finish_job()
+            self._mend_late_writes()
             self._start_job()
             worked |= self._trim(self._registration)
             if trouble := self._trouble():
@@ -98,17 +105,38 @@ class Writer:
                     pass
                 raise trouble
             return worked
+        except LockLost as error:
+            self._stand_by()
+            structlog.get_logger().warning("standing by", role="writer", cause=str(error))
+            return False
         except OSError as error:
             raise self._cannot_write(error) from None
 
     def close(self) -> None:
         """What is not yet archived stays in the outbox for the next writer."""
         self._thread.shutdown()
+        self._let_go()
+        self._online.close()
+
+    def _open_archive(self) -> None:
+        self._archive = Archive(self._storage, aspects=self._settings.text.aspects)
+        self._archiver = Archiver(self._settings, self._archive, self._log, self._store, self._online)
+
+    def _let_go(self) -> None:
         self._archiver.close()
         if self._registration is not None:
             self._registration.close()
-        self._online.close()
-        self._archive.lock.release(force=True)
+        self._archive.lock.release()
+
+    def _stand_by(self) -> None:
+        """Forgets all that it knew of the archive and the outbox, which another writer has moved on."""
+        wait(filter(None, [self._job]))
+        if self._unconfirmed:
+            late_writes.report(self._store, self._unconfirmed)
+            self._unconfirmed = ()
+        self._let_go()
+        self._registration = self._job = self._failure = self._note = None
+        self._open_archive()
 
     def _publish(self) -> bool:
         if sum(held.size for held in self._held) > 3 * BULK_BYTES:
@@ -132,15 +160,36 @@ class Writer:
         return True
 
     def _put(self, entries: Sequence[Outgoing]) -> None:
-        self._count_aspects()
+        self._count_aspects(entries)
+        self._unconfirmed = entries
         for view in VIEWS:
             parts = view.changes_in(entries)
             ids = [id_ for part in parts for id_ in part.ids]
-            publish(self._online, view, ids, view.records(parts), self._archive.aspects)
+            records, fence = view.records(parts), self._archive.lock.check
+            publish(self._online, view, ids, records, self._archive.aspects, fence)
+        self._archive.lock.check()
+        self._unconfirmed = ()
 
-    def _count_aspects(self) -> None:
+    def _mend_late_writes(self) -> None:
+        """Only when the archive and the held entries together have all that was published."""
+        if not (self._late_writes and self._job is None and self._archiver.is_settled and self._note):
+            return
+        held = [each.entry for each in self._held]
+        if (
+            held[-1].checkpoint.sequence if held else self._archive.latest_sequence()
+        ) >= self._note.published:
+            for note in self._late_writes.values():
+                late_writes.put_again(note, self._archiver.history, self._online, self._archive.lock.check)
+            self._put(held)
+            for name in self._late_writes:
+                self._store.set_note(name, b"")
+            self._late_writes = {}
+
+    def _count_aspects(self, entries: Sequence[Outgoing] = ()) -> None:
         """An admin may add aspects beyond the setting. Their mentions come only after the model with them."""
-        self._archive.aspects = max(self._settings.text.aspects, self._aspect_count())
+        revisions = (np.frombuffer(entry.facts, FACT)["analysis"]["revision"] for entry in entries)
+        newest = max((int(each.max(initial=0)) for each in revisions), default=0)
+        self._archive.aspects = max(self._settings.text.aspects, self._aspect_count(newest))
 
     def _start_job(self) -> None:
         now = time.monotonic()
@@ -187,7 +236,7 @@ class Writer:
         if self._job and time.monotonic() - max(self._started_at, Segments.last_step) > STUCK_SECONDS:
             return Unavailable(
                 f"the archiver has made no progress for over {STUCK_SECONDS:g} s: "
-                f"check the disk of {self._archive.folder}"
+                f"check the disk or the store of {self._archive.folder}"
             )
         return self._failure and self._failure.with_traceback(None)
 
@@ -209,7 +258,8 @@ class Writer:
 
     def _current_note(self) -> _Note:
         """Starts over from the store's own note unless it is the last one that this writer set."""
-        packed = self._store.notes().get("writer")
+        notes = self._store.notes()
+        packed, self._late_writes = notes.get("writer"), late_writes.reported(notes)
         stored = msgspec.msgpack.decode(packed, type=_Note) if packed else _Note()
         if stored != self._note:
             Head.read(self._store)  # refuses a later release's outbox

@@ -8,6 +8,8 @@ pytest_plugins = ["tests.support.services"]
 
 # Only the tests of the careful reader load the pretrained models, and they ask for it.
 os.environ["REVIEWSTREAM_TEXT__CAREFUL"] = "false"
+# Every S3 client here is given its endpoint and key, and none may look for a cloud machine's own.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

@@ -1,6 +1,5 @@
 """Feast's offline store: each user's and item's features after every change, from when it was served."""
 
-import shutil
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -10,13 +9,15 @@ import numpy as np
 import polars as pl
 
 from features.feast.changes import NEVER, Changes, stamped
-from features.feast.layout import VIEWS, View
+from features.feast.layout import VIEWS, Row, View
 from reviewcore.archive.rows import feature_columns
 from reviewcore.archive.segments import Segments, TableFormat
+from reviewcore.errors import Unavailable
 from reviewcore.formats.facts import COUNTS
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.formats.records import take
 from reviewcore.state.head import Checkpoint
+from reviewcore.storage import Folder, as_folder
 
 FOLDER = "feast/history"
 _REMEMBERED_APPENDS = 10_000
@@ -27,8 +28,8 @@ _STAMP = pl.col("event_timestamp").cast(pl.Int64)
 class History:
     """For the holder of the archive's lock."""
 
-    def __init__(self, data_dir: Path) -> None:
-        self._folder = data_dir.absolute() / FOLDER
+    def __init__(self, data_dir: Path | Folder) -> None:
+        self._folder = as_folder(data_dir) / FOLDER
         self._open()
 
     @property
@@ -53,6 +54,15 @@ class History:
         for table in self._tables.values():
             table.append([], 0, sequence)
 
+    def latest(self, view: View, ids: Sequence[str]) -> list[Row]:
+        """What the online store has for these entities once it has come as far."""
+        rows, found = self._tables[view].segments.scan(0), {}
+        if rows is not None:
+            theirs = rows.filter(pl.col(view.side).is_in(ids)).sort("event_timestamp", "precedence")
+            last = theirs.select(view.side, *view.features).unique(view.side, keep="last").collect()
+            found = {id_: values for id_, *values in last.iter_rows()}
+        return [view.encode_values(found.get(id_, [None] * len(view.features))) for id_ in ids]
+
     def erase(self, erasures: Mapping[str, int]) -> None:
         """Removes each user's rows from before that sequence."""
         erased_at = pl.col("user").replace_strict(erasures, default=0, return_dtype=pl.Int64)
@@ -71,10 +81,8 @@ class History:
         return any(table.segments.compact() for table in self._tables.values())
 
     def clear(self) -> None:
-        if self._folder.exists():
-            discarded = self._folder.with_name(".discarded")
-            shutil.rmtree(discarded, ignore_errors=True)
-            shutil.rmtree(self._folder.rename(discarded))
+        (self._folder / VIEWS[-1].name).remove()  # first, as it says how far all of them are
+        self._folder.remove()
         self._open()
 
     def _open(self) -> None:
@@ -82,7 +90,7 @@ class History:
 
 
 class _Table:
-    def __init__(self, folder: Path, view: View) -> None:
+    def __init__(self, folder: Folder, view: View) -> None:
         self._view = view
         # For recent appends: the latest stamp so far, and the last sequence. It says where a look-up starts.
         self._clock: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED_APPENDS)
@@ -99,7 +107,11 @@ class _Table:
         if not self._clock:
             self._clock.append((_latest_stamp(self.segments.scan(0)), stored))
         rows = self._rows(entries, aspects, stored)
-        self.segments.append(rows, Checkpoint(through), through)
+        try:
+            self.segments.append(rows, Checkpoint(through), through)
+        except Unavailable:
+            self._clock.clear()  # this append, or an earlier writer's, may have landed
+            raise
         self._clock.append((max(self._clock[-1][0], _latest_stamp(rows.lazy())), through))
 
     def _rows(self, entries: Sequence[Outgoing], aspects: int, after: int) -> pl.DataFrame:

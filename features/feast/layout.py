@@ -7,7 +7,7 @@ hold these bytes equal to the ones that Feast writes.
 import functools
 import struct
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -59,10 +59,19 @@ class View(NamedTuple):
         if self.group == "profile":
             rows = encode(features_of(records, aspects))
         else:
-            rows = [tuple(_INT64 + _varint(count) for count in counts) for counts in records.tolist()]
+            rows = list(map(_count_row, records.tolist()))
         for place in np.flatnonzero(self.is_empty(records)).tolist():
             rows[place] = (b"",) * len(rows[place])
         return rows
+
+    def encode_values(self, values: Sequence[Any]) -> Row:
+        """One row, from its features as the offline store has them."""
+        if values[0] is None:
+            return (b"",) * len(values)
+        if self.group == "activity":
+            return _count_row(values)
+        kinds = zip(values, (np.int64, np.float64, np.float64, np.int32, np.float32), strict=True)
+        return encode(Features(*(np.array([value], kind) for value, kind in kinds)))[0]
 
 
 VIEWS = [View("item", "activity"), View("user", "activity"), View("item", "profile"), View("user", "profile")]
@@ -120,6 +129,10 @@ def decode(row: Row) -> tuple[int, float | None, float | None, list[int], list[f
         _varints(_list_body(_INT32_LIST, mentions)),
         np.frombuffer(_list_body(_FLOAT_LIST, opinions), "<f4").tolist(),
     )
+
+
+def _count_row(counts: Sequence[int]) -> Row:
+    return tuple(_INT64 + _varint(count) for count in counts)
 
 
 def _doubles(values: Records) -> list[bytes]:

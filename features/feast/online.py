@@ -1,7 +1,7 @@
 """Feast's online store: its SQLite file when embedded, and otherwise its hashes in Redis."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Protocol
 
@@ -65,13 +65,22 @@ def open_online(settings: Settings) -> OnlineStore:
     return _Redis(settings.redis.get_secret_value(), settings.name)
 
 
-def publish(online: OnlineStore, view: View, ids: Sequence[str], records: Records, aspects: int) -> None:
-    """The last record of a repeated id counts."""
+def publish(
+    online: OnlineStore,
+    view: View,
+    ids: Sequence[str],
+    records: Records,
+    aspects: int,
+    fence: Callable[[], None] = lambda: None,
+) -> None:
+    """The last record of a repeated id counts. `fence` may raise, at the last moment, to stop the write."""
     places = dict(zip(ids, range(len(ids)), strict=True))
     if len(places) < len(ids):
         ids, records = list(places), take(records, np.fromiter(places.values(), np.int64))
     if ids:
-        online.put(view, ids, view.encode(records, aspects))
+        rows = view.encode(records, aspects)
+        fence()
+        online.put(view, ids, rows)
 
 
 def _stamp() -> int:

@@ -13,6 +13,10 @@ from feast.types import Array, FeastType, Float32, Float64, Int32, Int64, String
 
 Features = dict[str, tuple[FeastType, str]]
 
+# With an object store, the writer fills these in: the offline store's URL, and the store's address.
+HISTORY_URL: str | None = None
+ENDPOINT: str | None = None
+
 PROFILE: Features = {
     "reviews": (Int64, "How many reviews there are."),
     "mean_rating": (Float64, "The mean of their stars."),
@@ -32,7 +36,8 @@ def _define(entity: Entity, group: str, features: Features, stem: str) -> tuple[
     folder = Path(__file__).resolve().parent / "feast" / "history" / name
     history = FileSource(
         name=f"{stem}_archive",
-        path=f"{glob.escape(str(folder))}/*.parquet",
+        path=f"{HISTORY_URL}/{name}" if HISTORY_URL else f"{glob.escape(str(folder))}/*.parquet",
+        s3_endpoint_override=ENDPOINT,
         file_format=ParquetFormat(),
         timestamp_field="event_timestamp",
         created_timestamp_column="precedence",

@@ -1,9 +1,12 @@
 """The text model, which is the compiled reader: the aspects and the sentiment of each clause of a review."""
 
 import logging
+import math
 import threading
 import time
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, Self
@@ -25,11 +28,12 @@ from features.text.reading import Parsed, Reading, Refinement, read
 from features.text.sentiment import SentimentModel, sentiments, totals
 from features.text.stars import StarModel
 from features.text.stored import KIND as KIND
+from features.text.stored import REMOTE_LOOK_SECONDS
 from features.text.terms import terms_of
 from features.text.tokens import scans
 from reviewcore.contract.answers import Aspect, TextAnalysis
 from reviewcore.contract.events import Event, Review
-from reviewcore.errors import BadInput, NewerFormat
+from reviewcore.errors import BadInput, NewerFormat, Unavailable
 from reviewcore.formats.facts import ANALYSIS, Records
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings.text import TextSettings
@@ -261,7 +265,18 @@ class LatestTextModel:
             if time.monotonic() >= self._next_look:
                 self._look()
                 self._next_look = time.monotonic() + self.LOOK_EVERY
+                if self._registry.folder.is_remote:  # from now on no caller waits for the network
+                    self._next_look = math.inf
+                    threading.Thread(target=self._follow, args=[weakref.ref(self)], daemon=True).start()
             return self._model
+
+    @staticmethod
+    def _follow(reference: "weakref.ref[LatestTextModel]") -> None:
+        while latest := reference():
+            with suppress(Unavailable):  # the model in use goes on serving
+                latest._look()
+            del latest
+            time.sleep(REMOTE_LOOK_SECONDS)
 
     def _look(self) -> None:
         for version in reversed(self._registry.versions(KIND)):

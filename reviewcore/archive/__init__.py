@@ -6,23 +6,24 @@ Any process may read it at any time. Only one may change it: the one that holds 
 import math
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import polars as pl
-from filelock import FileLock
 
 from reviewcore.archive.marks import Mark
 from reviewcore.archive.rejects import REJECT_SCHEMA, KeptRejects
 from reviewcore.archive.rows import events_format, events_of, facts_in, to_rows
-from reviewcore.archive.segments import ROW_GROUP, Segments, TableFormat, naming_damage, reach
+from reviewcore.archive.segments import ROW_GROUP, Segment, Segments, TableFormat, naming_damage, reach
 from reviewcore.contract.events import Event
 from reviewcore.formats.analysed import Reject
 from reviewcore.formats.facts import Kind, Records
 from reviewcore.formats.outbox import Outgoing
 from reviewcore.settings.text import TextSettings
 from reviewcore.state.head import Checkpoint
+from reviewcore.storage import Folder, as_folder
 
 _ASPECTS = TextSettings().aspects
 _BATCH_ROWS = 4 * ROW_GROUP
@@ -31,27 +32,33 @@ _IS_TOMBSTONE = _IS_ERASURE | (pl.col("kind") == Kind.LIFT_ERASURE.value)
 
 
 class Archive:
-    def __init__(self, data_dir: Path, durable: bool = True, aspects: int = _ASPECTS) -> None:
-        self.folder = data_dir.absolute() / "archive"
-        self.events_folder = self.folder / "events"
-        self.lock = FileLock(data_dir / "writer.lock", thread_local=False)
-        self.announced = Mark(self.folder / "announced.json")  # the last reject on the rejected topic
-        self.purged = Mark(self.folder / "purged.json")  # the last sequence whose erasure is done
-        self.rewritten = Mark(self.folder / "rewritten.json")  # and done in Redis's append-only file too
+    def __init__(self, data_dir: Path | Folder, durable: bool = True, aspects: int = _ASPECTS) -> None:
+        self.lock = as_folder(data_dir).lock("writer")
+        self.storage = as_folder(data_dir).fenced_by(self.lock)  # for all that the lock's holder writes
+        self._folder = folder = self.storage / "archive"
+        self.folder, self.events_folder = folder.location, (folder / "events").location
+        self.announced = Mark(folder, "announced.json")  # the last reject on the rejected topic
+        self.purged = Mark(folder, "purged.json")  # the last sequence whose erasure is done
+        self.rewritten = Mark(folder, "rewritten.json")  # and done in Redis's append-only file too
         self.aspects = aspects  # the length of the arrays in the rows that are appended
-        self._events = Segments(self.events_folder, durable, events_format())
-        self._rejects = Segments(self.folder / "rejects", durable, TableFormat(REJECT_SCHEMA))
+        self._events = Segments(folder / "events", durable, events_format())
+        self._rejects = Segments(folder / "rejects", durable, TableFormat(REJECT_SCHEMA))
         self.kept_rejects = KeptRejects(self._rejects)
         self._erased: dict[str, float] | None = None
 
     def checkpoint(self) -> Checkpoint:
-        with self._events.snapshot() as opened:
-            return opened[-1].segment.checkpoint if opened else Checkpoint()
+        segments = self._events.listed()
+        return deepcopy(segments[-1].checkpoint) if segments else Checkpoint()
+
+    def refresh(self) -> None:
+        """Lets go of its copies of a bucket's files that have been replaced since it last read them."""
+        self._events.folder.files()
+        self._rejects.folder.files()
 
     def missed(self) -> int:
         """How many accepted events never came, as when a store goes on beside a new data folder."""
-        with self._events.snapshot() as opened:
-            return opened[-1].segment.through - opened[-1].segment.appended if opened else 0
+        segments = self._events.listed()
+        return segments[-1].through - segments[-1].appended if segments else 0
 
     def scan(self, after: int = 0) -> pl.LazyFrame:
         """Accepted events in order of sequence, as of this call, whenever the frame is collected."""
@@ -60,46 +67,48 @@ class Archive:
 
     def replay(self, after: int = 0) -> Iterator[tuple[list[Event], Records, Checkpoint | None]]:
         """Batches of events with their facts. A checkpoint covers its batch and all before it."""
-        with self._events.snapshot() as opened:
-            for segment, file in opened:
-                if segment.through < after:
-                    continue
-                rows = self._events.rows_of([(segment, file)]).drop(
-                    pl.selectors.starts_with("user_", "item_")
-                )
-                count = rows.select(pl.len()).collect().item()
-                for start in range(0, max(count, 1), ROW_GROUP):
-                    with naming_damage(file):
-                        batch = rows.slice(start, ROW_GROUP).collect().filter(pl.col("sequence") > after)
-                    last = start + ROW_GROUP >= count
-                    if last or batch.height:
-                        yield events_of(batch), facts_in(batch), segment.checkpoint if last else None
+        for opened in self._events.walk(after):
+            rows = self._events.rows_of(opened).drop(pl.selectors.starts_with("user_", "item_"))
+            count, checkpoint = rows.select(pl.len()).collect().item(), deepcopy(opened.segment.checkpoint)
+            for start in range(0, max(count, 1), ROW_GROUP):
+                with naming_damage(opened.location):
+                    batch = rows.slice(start, ROW_GROUP).collect().filter(pl.col("sequence") > after)
+                last = start + ROW_GROUP >= count
+                if last or batch.height:
+                    yield events_of(batch), facts_in(batch), checkpoint if last else None
+            after = opened.segment.through
 
     def batches(self, after: int, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         """As `scan`, in bounded memory. It passes over the earlier rows of a segment without reading them."""
-        with self._events.snapshot() as opened:
-            for segment, file in opened:
-                if segment.through > after:
-                    with naming_damage(file):
-                        rows = self._events.rows_of([(segment, file)])
-                        sequences = rows.select("sequence").collect().to_series()
-                    first = int(sequences.search_sorted(after, "right"))
-                    for start in range(first, len(sequences), _BATCH_ROWS):
-                        with naming_damage(file):
-                            batch = rows.select(columns).slice(start, _BATCH_ROWS).collect()
-                        yield batch
+        for opened in self._events.walk(after + 1):
+            with naming_damage(opened.location):
+                rows = self._events.rows_of(opened)
+                sequences = rows.select("sequence").collect().to_series()
+            first = int(sequences.search_sorted(after, "right"))
+            for start in range(first, len(sequences), _BATCH_ROWS):
+                with naming_damage(opened.location):
+                    batch = rows.select(columns).slice(start, _BATCH_ROWS).collect()
+                yield batch
+            after = opened.segment.through
 
     def rows_at(self, sequences: Sequence[int], columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         """Those of these events that it holds. It reads only their row groups."""
-        wanted, after = pl.Series(sequences, dtype=pl.Int64), 0
-        with self._events.snapshot() as opened:
-            for segment, file in opened:
-                if wanted.is_between(after + 1, segment.through).any():
-                    with naming_damage(file):
-                        rows = self._events.rows_of([(segment, file)])
-                        found = rows.select(columns).filter(pl.col("sequence").is_in(sequences)).collect()
-                    yield found
-                after = segment.through
+        wanted = pl.Series(sequences, dtype=pl.Int64)
+
+        def holding(segments: list[Segment]) -> list[Segment]:
+            ends = [0, *(segment.through for segment in segments)]
+            return [
+                each
+                for each, end in zip(segments, ends, strict=False)
+                if wanted.is_between(end + 1, each.through).any()
+            ]
+
+        with self._events.snapshot(holding) as opened:
+            for each in opened:
+                with naming_damage(each.location):
+                    rows = self._events.rows_of(each)
+                    found = rows.select(columns).filter(pl.col("sequence").is_in(sequences)).collect()
+                yield found
 
     def rejects(self, most: int) -> list[Reject]:
         """Newest first."""
@@ -124,10 +133,10 @@ class Archive:
             exported.append({"type": "rejected", "user": user, "reason": reject.reason, "original": original})
         return exported
 
-    def copy_to(self, data_dir: Path) -> None:
+    def copy_to(self, data_dir: Path | Folder) -> None:
         """Makes a consistent copy, even while the writer works."""
         copy = Archive(data_dir)
-        copy.folder.mkdir(parents=True, exist_ok=True)
+        copy._folder.make()
         # In this order each part is at least as new as what relies on it.
         copy.purged.set(self.purged.get())
         copy.announced.set(self.announced.get())
@@ -147,9 +156,11 @@ class Archive:
         just_erased = _erased_until(rows.lazy())
         self.kept_rejects.append(fresh, lambda: ChainMap(just_erased, self._erased_users()))
         checkpoint = max(reversed([entry.checkpoint for entry in fresh]), key=reach)
+        erased, self._erased = self._erased, None  # a write that fails may still have landed
         self._events.append(rows, checkpoint, checkpoint.sequence)
-        if self._erased is not None:
-            self._erased |= just_erased
+        if erased is not None:
+            erased |= just_erased
+            self._erased = erased
 
     def compact(self) -> bool:
         """Merges one run of small segments. Says whether it found one."""

@@ -112,7 +112,7 @@ class KeptRejects:
             (_IdSearch(erased_until.keys() - lifted.keys()), math.inf),
             (_IdSearch(lifted), max(lifted.values(), default=-math.inf)),
         ]
-        for segment in self._segments.tidy():
+        for segment in self._segments.tidy_again():
             rows = self._segments.read(segment)
             filled = rows.filter(pl.col("original").bin.size() > 0)
             numbers = filled.filter(pl.col("logged") <= until).select("number").collect()["number"].to_list()

@@ -7,7 +7,6 @@ import io
 import itertools
 import math
 import secrets
-import shutil
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -23,7 +22,7 @@ from reviewcore.archive.segments import Segment, Segments, TableFormat, naming_d
 from reviewcore.errors import check_format
 from reviewcore.formats.facts import id_key
 from reviewcore.state.head import Checkpoint
-from reviewcore.system.files import written_whole
+from reviewcore.storage import Entry, Expected, Folder, as_folder
 
 FORMAT = 1
 _TIME_DIGITS = 11  # hexadecimal ones, of milliseconds, with which a request's id begins
@@ -91,29 +90,39 @@ def times_of(requests: pl.Series) -> pl.Series:
 class Incoming:
     """Files of JSON lines, each named after its time and its number of lists."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Folder) -> None:
         self.folder = folder
 
-    def write(self, lines: bytes | bytearray, count: int, trending: list[str]) -> None:
-        """Without waiting for the disk: a power cut may cost the last seconds' lists."""
-        self.folder.mkdir(parents=True, exist_ok=True)
-        draft = self.folder / f"{time.time_ns():020d}-{secrets.token_hex(4)}-{count}.draft"
-        try:
-            draft.write_bytes(b"\n".join([msgspec.json.encode(_Header(FORMAT, trending)), lines]))
-            draft.replace(draft.with_suffix(".jsonl"))
-        finally:
-            draft.unlink(missing_ok=True)
-
-    def waiting(self) -> list[Path]:
-        return sorted(self.folder.glob("*.jsonl"))
-
     @staticmethod
-    def read(path: Path) -> pl.DataFrame | None:
+    def pack(lines: bytes | bytearray, count: int, trending: list[str]) -> tuple[str, bytes]:
+        """A file's name and content."""
+        name = f"{time.time_ns():020d}-{secrets.token_hex(4)}-{count}.jsonl"
+        return name, b"\n".join([msgspec.json.encode(_Header(FORMAT, trending)), lines])
+
+    def put(self, name: str, content: bytes) -> None:
+        """Without waiting for the disk: a power cut may cost the last seconds' lists."""
+        self.folder.make()
+        self.folder.write(name, content, durable=False)
+
+    def write(self, lines: bytes | bytearray, count: int, trending: list[str]) -> None:
+        self.put(*self.pack(lines, count, trending))
+
+    def waiting(self) -> dict[str, int]:
+        """The size of each, by its name, oldest first."""
+        return {name: entry.size for name, entry in self.folder.files().items() if name.endswith(".jsonl")}
+
+    def remove_drafts(self, before: float) -> None:
+        """Those that a killed server left."""
+        for name in self.folder.files():
+            if name.endswith(".draft") and int(name.lstrip(".").partition("-")[0]) < 1e9 * before:
+                self.folder.delete(name)
+
+    def read(self, name: str) -> pl.DataFrame | None:
         """None for a file that was cut short."""
-        first, _, lines = path.read_bytes().partition(b"\n")
+        first, _, lines = self.folder.read(name)[0].partition(b"\n")
         try:
             header = msgspec.json.decode(first, type=_Header)
-            check_format(str(path), header.format, FORMAT)
+            check_format(f"{self.folder}/{name}", header.format, FORMAT)
             rows = pl.read_ndjson(io.BytesIO(lines), schema=_SERVED)
         except (msgspec.DecodeError, pl.exceptions.PolarsError):
             return None
@@ -123,7 +132,7 @@ class Incoming:
 class TimedTable(Segments):
     """Rows with a `time`, each marked with the `batch` that it came in. For the one who writes."""
 
-    def __init__(self, folder: Path, schema: pl.Schema) -> None:
+    def __init__(self, folder: Folder, schema: pl.Schema) -> None:
         self._schema = pl.Schema({**schema, "batch": pl.Int64()})
         super().__init__(folder, True, TableFormat(self._schema))
         self._spans: dict[tuple[int, int], tuple[float, float] | None] = {}
@@ -175,16 +184,19 @@ class Added(NamedTuple):
 class Summary:
     """Sums over the tables, in one file that is replaced whole. It outlasts the rows that it came from."""
 
-    def __init__(self, path: Path, schema: pl.Schema) -> None:
-        self.path, self.schema = path, schema
+    def __init__(self, folder: Folder, name: str, schema: pl.Schema) -> None:
+        self._folder, self.name, self.schema = folder, name, schema
+        self._read: Entry | Expected = Expected.ANYTHING  # what a write may replace
 
     def read(self) -> tuple[pl.DataFrame, Added]:
-        if not self.path.exists():
+        try:
+            content, self._read = self._folder.read(self.name)
+        except FileNotFoundError:
+            self._read = Expected.NOTHING
             return pl.DataFrame(schema=self.schema), Added()
-        with self.path.open("rb") as file, naming_damage(file):
-            content = file.read()
+        with naming_damage(location := f"{self._folder}/{self.name}"):
             footer = pl.read_parquet_metadata(io.BytesIO(content))
-            check_format(str(self.path), int(footer["format"]), FORMAT)
+            check_format(location, int(footer["format"]), FORMAT)
             return pl.read_parquet(io.BytesIO(content)), Added(*(int(footer[name]) for name in Added._fields))
 
     def write(self, rows: pl.DataFrame, added: Added) -> None:
@@ -193,8 +205,7 @@ class Summary:
         rows.select(self.schema.names()).cast(self.schema).write_parquet(
             content, compression="lz4", statistics=False, metadata=footer
         )
-        with written_whole(self.path) as draft:
-            draft.write_bytes(content.getbuffer())
+        self._read = self._folder.write(self.name, content.getvalue(), self._read)
 
 
 _SUM = {"outcome": pl.String(), "amount": pl.Float64()}
@@ -202,16 +213,16 @@ _PLACE = {"day": pl.Int32(), "placement": pl.String(), "source": pl.String(), "p
 
 
 class ServedLists:
-    def __init__(self, data_dir: Path) -> None:
-        self.folder = folder = data_dir.absolute() / "archive" / "served"
+    def __init__(self, data_dir: Path | Folder) -> None:
+        self.folder = folder = as_folder(data_dir) / "archive" / "served"
         self.incoming = Incoming(folder / "incoming")
         self.lists = TimedTable(folder / "lists", LISTS)
         self.credits = TimedTable(folder / "credits", CREDITS)
         self.visitors = TimedTable(folder / "visitors", VISITORS)  # who signed in as whom
-        self.credited = Mark(folder / "credited.json")  # the last event that was looked at
-        self.totals = Summary(folder / "totals.parquet", pl.Schema({**_PLACE, **_SUM}))
-        self.units = Summary(folder / "units.parquet", pl.Schema({**_ARM, **_SUM}))
-        self.last_shown = Summary(folder / "items.parquet", pl.Schema({"item": pl.String, "day": pl.Int32}))
+        self.credited = Mark(folder, "credited.json")  # the last event that was looked at
+        self.totals = Summary(folder, "totals.parquet", pl.Schema({**_PLACE, **_SUM}))
+        self.units = Summary(folder, "units.parquet", pl.Schema({**_ARM, **_SUM}))
+        self.last_shown = Summary(folder, "items.parquet", pl.Schema({"item": pl.String, "day": pl.Int32}))
 
     def erase(self, users: Collection[str]) -> set[str]:
         """With the visitors who signed in as them, whom it also names. Anonymous totals stay."""
@@ -226,14 +237,15 @@ class ServedLists:
         self.visitors.delete(is_theirs | pl.col("visitor").is_in(ids))
         return ids
 
-    def copy_to(self, data_dir: Path) -> None:
+    def copy_to(self, data_dir: Path | Folder) -> None:
         """In this order each part is at least as new as what was made from it. Copy the events afterwards."""
         if not self.lists.folder.exists():
             return
         copy = ServedLists(data_dir)
-        copy.folder.mkdir(parents=True)
-        for path in (self.totals.path, self.units.path, self.last_shown.path, self.credited.path):
-            with suppress(FileNotFoundError), written_whole(copy.folder / path.name) as draft:
-                shutil.copyfile(path, draft)
-        for table in (self.credits, self.visitors, self.lists):
-            table.copy_to(copy.folder / table.folder.name)
+        copy.folder.make()
+        for part in (self.totals, self.units, self.last_shown, self.credited):
+            with suppress(FileNotFoundError):
+                self.folder.copy_file(part.name, copy.folder)
+        self.credits.copy_to(copy.credits.folder)
+        self.visitors.copy_to(copy.visitors.folder)
+        self.lists.copy_to(copy.lists.folder)

@@ -5,13 +5,14 @@ import tomllib
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, SecretStr, ValidationError, model_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from reviewcore.errors import BadInput
 from reviewcore.settings.learning import LearningSettings
 from reviewcore.settings.outcomes import OutcomeSettings
 from reviewcore.settings.pipeline import PipelineSettings
+from reviewcore.settings.s3 import S3Settings, checked_url
 from reviewcore.settings.server import ServerSettings
 from reviewcore.settings.text import TextSettings
 from reviewcore.settings.towers import TowerSettings
@@ -32,12 +33,14 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535, description="Port of the HTTP API.")
     kafka: str | None = Field(None, description="Brokers, as host:port with commas between.")
     redis: SecretStr | None = Field(None, description="A redis:// or rediss:// URL.")
+    storage: str | None = Field(None, description="An s3:// URL, to hold the archive and the models.")
     name: str = Field(
         DEFAULT_NAME,
         pattern=r"^[a-z][a-z0-9_]{0,39}$",
-        description="Keeps deployments apart that share a Kafka and a Redis.",
+        description="Keeps deployments apart that share a Kafka, a Redis or a bucket.",
     )
     pipeline: PipelineSettings = PipelineSettings()
+    s3: S3Settings = S3Settings()
     server: ServerSettings = ServerSettings()
     outcomes: OutcomeSettings = OutcomeSettings()
     learning: LearningSettings = LearningSettings()
@@ -46,6 +49,11 @@ class Settings(BaseSettings):
     components: dict[str, dict[str, bool | int | float]] = Field(
         {}, description="Settings of the recommender's components, under their names."
     )
+
+    @field_validator("storage")
+    @classmethod
+    def _check_storage(cls, url: str | None) -> str | None:
+        return checked_url(url) if url else None
 
     @model_validator(mode="before")
     @classmethod

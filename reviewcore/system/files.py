@@ -7,14 +7,16 @@ from pathlib import Path
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Gives a hidden draft to write. It takes the name `path` once it is durable."""
+def written_whole(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Gives a hidden draft to write. It takes the name `path` once it is whole, and if asked, on the disk."""
     draft = path.with_name(f".{path.stem}.draft")
     try:
         yield draft
-        _sync(draft)
+        if durable:
+            _sync(draft)
         draft.replace(path)
-        _sync(path.parent)
+        if durable:
+            _sync(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""Commands on stored data: rebuild, backup, restore, export, lift and rejects."""
+"""Commands on stored data: rebuild, backup, restore, export, lift, rejects and feast-repo."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from reviewcore.state.head import Head
 
 SHOWN_PROBLEMS = 20
-_with_deployment = with_settings("data_dir", "kafka", "redis", "name")
+_with_deployment = with_settings("data_dir", "kafka", "redis", "storage", "name")
 
 
 @click.command()
@@ -26,27 +26,27 @@ def rebuild(settings: "Settings", force: bool) -> None:
 
 
 @click.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder")
 @_with_deployment
-def backup(settings: "Settings", folder: Path) -> None:
-    """Copy the archive and the models to a new FOLDER. The service may be running."""
+def backup(settings: "Settings", folder: str) -> None:
+    """Copy the archive and the models to a new FOLDER or s3:// URL. The service may be running."""
     from streams.admin.backup import backup
 
     click.echo(f"Backed up to {folder}, through event {backup(settings, folder).sequence:,}.")
 
 
 @click.command()
-@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder")
 @click.option("--replace", is_flag=True, help="Drop the state that the store holds.")
 @click.option(
     "--erasures-from",
     multiple=True,
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    metavar="FOLDER",
     help="A newer data folder, archive or backup, whose erasures must hold. Nearby ones are found unasked.",
 )
 @_with_deployment
-def restore(settings: "Settings", folder: Path, replace: bool, erasures_from: tuple[Path, ...]) -> None:
-    """Fill a new data folder, the state and Feast from the backup in FOLDER."""
+def restore(settings: "Settings", folder: str, replace: bool, erasures_from: tuple[str, ...]) -> None:
+    """Fill a new archive, the state and Feast from the backup in FOLDER, which may be an s3:// URL."""
     from streams.admin.backup import restore
 
     head, erased = restore(settings, folder, replace, erasures_from)
@@ -82,6 +82,21 @@ def lift(settings: "Settings", user: str) -> None:
     with backends(settings) as (log, _):
         erasure.lift(log, user)
     click.echo("Sent. It applies to the events that are sent from now on.")
+
+
+@click.command("feast-repo")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@_with_deployment
+def feast_repo(settings: "Settings", folder: Path) -> None:
+    """Write a Feast repository for a service with --storage into FOLDER. It holds no secret."""
+    from features.feast.repo import write_repository
+    from streams.admin.checks import existing_archive
+
+    if not (settings.storage and settings.redis):
+        raise click.UsageError("Give --storage and --redis. Otherwise the data folder is the repository.")
+    existing_archive(settings)
+    write_repository(settings, folder)
+    click.echo(f"Wrote the repository to {folder}.")
 
 
 @click.group()
@@ -132,4 +147,4 @@ def _report(done: str, head: "Head") -> None:
     click.echo(f"{done} {head.reviews:,} reviews of {head.items:,} items by {head.users:,} users.")
 
 
-COMMANDS = [rebuild, backup, restore, export, lift, rejects]
+COMMANDS = [rebuild, backup, restore, export, lift, feast_repo, rejects]

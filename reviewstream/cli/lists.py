@@ -29,7 +29,7 @@ _MOST_WORKERS = 4
 @click.option(
     "--workers", type=click.IntRange(min=1), help="Processes.  [default: one for each core, up to 4]"
 )
-@with_settings("data_dir", "kafka", "redis", "name")
+@with_settings("data_dir", "kafka", "redis", "storage", "name")
 def lists(
     settings: "Settings", out: Path, file: Path | None, n: int, workers: int | None, **asked: Any
 ) -> None:

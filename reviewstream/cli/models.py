@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _TOWERS = ("adlrp", "ranm", "ranker")
 _ANSWER_SECONDS = 60.0
-_where = with_settings("data_dir", "kafka", "redis", "name")
+_where = with_settings("data_dir", "kafka", "redis", "storage", "name")
 
 
 @click.command()
@@ -74,10 +74,11 @@ def list_versions(settings: "Settings") -> None:
 @_where
 def promote(tower: str, version: int, settings: "Settings") -> None:
     """Put a tower's version in service, without waiting for its shadow's verdict."""
+    from reviewcore.backends import open_storage
     from reviewcore.registry import Registry
     from trainers.jobs.versions import promotion
 
-    _order(settings, promotion(Registry(settings.data_dir), tower, version))
+    _order(settings, promotion(Registry(open_storage(settings)), tower, version))
     click.echo(f"{tower} {version} is active.")
 
 
@@ -89,7 +90,7 @@ def rollback(tower: str, settings: "Settings") -> None:
 
     For `text`, that is the version before the admin's latest change, where there has been one.
     """
-    from reviewcore.backends import open_store
+    from reviewcore.backends import open_storage, open_store
     from reviewcore.registry import Registry
     from reviewcore.state.head import Head
     from trainers.jobs import versions
@@ -99,7 +100,7 @@ def rollback(tower: str, settings: "Settings") -> None:
         if tower == "text":
             _roll_back_text(store)
             return
-        messages, earlier = versions.rollback(Registry(settings.data_dir), Head.read(store), tower)
+        messages, earlier = versions.rollback(Registry(open_storage(settings)), Head.read(store), tower)
     _order(settings, messages)
     click.echo(f"{tower} {earlier} is active again." if earlier else f"The blend now serves without {tower}.")
 
@@ -118,9 +119,9 @@ def _roll_back_text(store: "Store") -> None:
 
 
 def _check_deployed(settings: "Settings") -> None:
-    if not settings.data_dir.is_dir():
+    if not (settings.storage or settings.data_dir.is_dir()):
         raise ReviewstreamError(
-            f"there is no data folder {settings.data_dir}: name the service's with --data-dir"
+            f"there is no data folder {settings.data_dir}: name the service's with --data-dir or --storage"
         )
 
 
@@ -142,13 +143,13 @@ def _order(settings: "Settings", messages: Sequence["Analysed"]) -> None:
 
 
 def _list(settings: "Settings") -> None:
-    from reviewcore.backends import open_store
+    from reviewcore.backends import open_storage, open_store
     from reviewcore.registry import DamagedModel, Registry
     from reviewcore.state.head import Head
 
     with closing(open_store(settings)) as store:
         in_state = {(tower.kind, tower.version): tower for tower in Head.read(store).towers}
-    registry = Registry(settings.data_dir)
+    registry = Registry(open_storage(settings))
     click.echo(f"{'model':<6} {'version':>7}  {'trained (UTC)':<16}  {'to event':>9}  state")
     for kind in ("text", *_TOWERS):
         versions = registry.versions(kind)

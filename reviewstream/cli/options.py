@@ -19,6 +19,9 @@ _FLAGS = {
     "port": click.option("--port", type=int, help="Port of the HTTP API.  [default: 8000]"),
     "kafka": click.option("--kafka", metavar="HOST:PORT", help="Kafka brokers."),
     "redis": click.option("--redis", metavar="URL", help="Redis, as redis://host:port/0."),
+    "storage": click.option(
+        "--storage", metavar="URL", help="Keep the archive and the models in s3://BUCKET/PREFIX."
+    ),
     "name": click.option("--name", help="Name of the deployment.  [default: reviewstream]"),
 }
 _CONFIG = click.option(

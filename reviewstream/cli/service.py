@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from reviewcore.settings import Settings
     from reviewcore.system.supervisor import Supervisor
 
-_FLAGS = ("data_dir", "host", "port", "kafka", "redis", "name")
+_FLAGS = ("data_dir", "host", "port", "kafka", "redis", "storage", "name")
 # The roles already run side by side, and on small batches these libraries' threads only spin.
 _THREADS = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "POLARS_MAX_THREADS": "2"}
 
@@ -41,7 +41,9 @@ def demo(settings: "Settings") -> None:
         scratch = partial(tempfile.TemporaryDirectory, prefix="reviewstream-", ignore_cleanup_errors=True)
         folder = given or Path(cleanup.enter_context(scratch()))
         # Generated reviews must never reach a real deployment that the environment happens to name.
-        settings = settings.model_copy(update={"data_dir": folder, "kafka": None, "redis": None})
+        settings = settings.model_copy(
+            update={"data_dir": folder, "kafka": None, "redis": None, "storage": None}
+        )
         _start_service(settings, supervisor, cleanup, demo=True)
 
 

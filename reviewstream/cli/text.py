@@ -31,7 +31,7 @@ GLOVE_URL = "https://nlp.stanford.edu/data/glove.6B.zip"
     help="Learn aspects and sentiment from these reviews.  [default: use the data folder's newest model]",
 )
 @click.option("--compiled", is_flag=True, help="Use the compiled reader alone, which is far quicker.")
-@with_settings("data_dir")
+@with_settings("data_dir", "storage", "name")
 @with_reading
 def analyze(learn_from: Path | None, compiled: bool, settings: "Settings", reading: "ReadOptions") -> None:
     """Print one line of JSON, with sentiment, stars and aspects, for each line of standard input."""
@@ -39,6 +39,7 @@ def analyze(learn_from: Path | None, compiled: bool, settings: "Settings", readi
 
     from features.text.careful.reader import CarefulReader
     from features.text.model import LatestTextModel, TextModel
+    from reviewcore.backends import open_storage
     from reviewcore.registry import Registry
 
     if learn_from:
@@ -47,9 +48,10 @@ def analyze(learn_from: Path | None, compiled: bool, settings: "Settings", readi
             raise click.ClickException(f"{learn_from} has no review with text to learn from")
         model = model.refit_aspects(sample)
     else:
-        model = LatestTextModel(Registry(settings.data_dir), settings.text).get()
+        storage = open_storage(settings)
+        model = LatestTextModel(Registry(storage), settings.text).get()
         if not model.version:
-            click.echo(f"{settings.data_dir} has no text model, so nothing learned counts", err=True)
+            click.echo(f"{storage} has no text model, so nothing learned counts", err=True)
     reader: TextModel | CarefulReader = model
     if not compiled and (networks := _networks(settings)):
         if learn_from and (aspects := model.aspect_model) and aspects.is_english:

@@ -134,9 +134,9 @@ class Recommender(Client):
 
     def _start(self, folder: Path, tables: Mapping[str, Any], stack: ExitStack) -> None:
         # Whatever the environment says, nothing here may reach a real deployment, and no key is needed.
-        own = {"data_dir": folder.resolve(), "kafka": None, "redis": None, "host": "127.0.0.1"}
+        own = {"data_dir": folder.resolve(), "kafka": None, "redis": None, "storage": None}
         self._running = _Running(
-            Settings.load(**tables).model_copy(update=own | {"server": ServerSettings()})
+            Settings.load(**tables).model_copy(update=own | {"host": "127.0.0.1", "server": ServerSettings()})
         )
         stack.callback(self._running.close)
         self._connect("http://localhost", None, timeout=None, patience=0, transport=self._running)

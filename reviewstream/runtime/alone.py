@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable
 from functools import partial
 
-from reviewcore.backends import open_log, open_store
+from reviewcore.backends import check_storage, open_log, open_store
 from reviewcore.errors import BadInput
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
@@ -55,4 +55,5 @@ def connect(settings: Settings, supervisor: Supervisor) -> Roles:
         raise BadInput("a role run alone needs --kafka and --redis; `reviewstream up` runs without them")
     store = open_store(settings)
     Head.read(store)  # Redis answers, and its state is not a later release's
+    check_storage(settings)
     return Roles(settings, open_log(settings), store, supervisor)

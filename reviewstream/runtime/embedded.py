@@ -8,7 +8,7 @@ from functools import partial
 from socket import socket
 
 from reviewcore.archive import Archive
-from reviewcore.backends import LOG_FILE, STORE_FILE
+from reviewcore.backends import LOG_FILE, STORE_FILE, check_storage, open_storage
 from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
@@ -31,6 +31,7 @@ def run_embedded(
     sys.setswitchinterval(SWITCH_SECONDS)
     with backends(settings) as (_, stored):  # refuses the folder of a service on Kafka
         Head.read(stored)  # and a later release's state
+    check_storage(settings)
     compile_once(supervisor.wait_for)
     log, store = SqliteLog(settings.data_dir / LOG_FILE), SqliteStore(settings.data_dir / STORE_FILE)
     serving = threading.Event()
@@ -47,6 +48,6 @@ def run_embedded(
     ready(url_of(listener))
     roles.start("trainer")
     supervisor.keep_running(
-        "retention", partial(enforce_retention, log, store, Archive(settings.data_dir), supervisor.stop)
+        "retention", partial(enforce_retention, log, store, Archive(open_storage(settings)), supervisor.stop)
     )
     return log

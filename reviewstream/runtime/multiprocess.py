@@ -6,7 +6,7 @@ from contextlib import closing
 from functools import partial
 from socket import socket
 
-from reviewcore.backends import open_log, open_store
+from reviewcore.backends import check_storage, open_log, open_store
 from reviewcore.settings import Settings
 from reviewcore.settings.environment import environment_of
 from reviewcore.state.head import Head
@@ -20,10 +20,11 @@ from serving.server import url_of
 def run_children(
     settings: Settings, listener: socket, supervisor: Supervisor, ready: Callable[[str], None]
 ) -> None:
-    """Checks Redis and Kafka first, so that a failure is told once and not by every child."""
+    """Checks the back ends first, so that a failure is told once and not by every child."""
     with closing(open_store(settings)) as store:
         Head.read(store)
     open_log(settings).close()
+    check_storage(settings)
     compile_once(supervisor.wait_for)
     loading, loaded = os.pipe()  # the server is not ready until this is closed
     run = partial(Child, "reviewstream", "run", environment=environment_of(settings))

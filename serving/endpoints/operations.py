@@ -55,7 +55,9 @@ async def recent(service: Service) -> Recent:
 @endpoint("GET", "/metrics", Level.READ, answer=str)
 async def metrics(service: Service) -> Reply:
     """Give the metrics in Prometheus's text format"""
-    scrape = Scrape(service.tally, None, service.insights.counts, not service.insights.problem)
+    scrape = Scrape(
+        service.tally, None, service.insights.counts, not service.insights.problem, service.storage.is_up
+    )
     with suppress(Unavailable):
         scrape.status = await _status(service, with_history=False)
         counted = await service.on_store.here(Counted.read, service.store)
@@ -105,6 +107,8 @@ async def _status(service: Service, with_history: bool) -> Status:
         found.pending = await service.pending() if any(found.lag.values()) else 0
     except Unavailable as error:
         found.problems.insert(0, str(error))
-    if service.insights.problem:
+    if outage := service.storage.problem:
+        found.problems = [outage, *(problem for problem in found.problems if outage not in problem)]
+    elif service.insights.problem:
         found.problems.append(service.insights.problem)
     return found

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 from features.feast.repo import uses_redis
 from reviewcore.archive import Archive
-from reviewcore.backends import STORE_FILE, holding_data_dir, open_log, open_store
+from reviewcore.backends import STORE_FILE, holding_data_dir, open_log, open_storage, open_store
 from reviewcore.errors import BadInput, ReviewstreamError
 from reviewcore.log import Log
 from reviewcore.monitoring.progress import BEAT_SECONDS, heartbeats
@@ -19,10 +19,13 @@ SILENT_SECONDS = 5 * BEAT_SECONDS
 
 def existing_archive(settings: Settings) -> Archive:
     """A mistyped folder must not pass for an empty one."""
-    archive = Archive(settings.data_dir, aspects=settings.text.aspects)
+    storage = open_storage(settings)
+    archive = Archive(storage, aspects=settings.text.aspects)
     # A service that has only just started has no archive yet.
-    if not (archive.folder.is_dir() or (settings.data_dir / STORE_FILE).exists()):
-        raise BadInput(f"{settings.data_dir} holds no archive: give the service's --data-dir")
+    if storage.is_remote and not storage.exists():
+        raise BadInput(f"{storage} holds no archive: give the service's --storage and --name")
+    if not (storage.is_remote or (storage / "archive").exists() or storage.entry(STORE_FILE)):
+        raise BadInput(f"{settings.data_dir} holds no archive: give the service's --data-dir or --storage")
     archive.checkpoint()  # refuses a later release's
     return archive
 

@@ -26,6 +26,7 @@ from reviewcore.log.sqlite import SqliteLog
 from reviewcore.settings import Settings
 from reviewcore.state.head import Checkpoint, Head
 from reviewcore.state.state import Outdated
+from reviewcore.storage import Folder
 from reviewcore.store import Store
 from reviewcore.store.sqlite import SqliteStore
 
@@ -46,29 +47,30 @@ class LaterErasures:
 
     def __init__(self, settings: Settings, backup: Archive) -> None:
         self._settings, self._backup, self._checkpoint = settings, backup, backup.checkpoint()
-        self._known = {each.user: each for each in _tombstones(backup.events_folder)}
+        self._known = {each.user: each for each in _tombstones(backup.storage / "archive" / "events")}
         self._found: set[Tombstone] = set()
         self._erased_now: set[str] = set()
 
-    def read_folder(self, folder: Path) -> None:
+    def read_folder(self, folder: Folder) -> None:
         """A data folder, a backup, or an archive that was moved aside."""
-        events = [path for path in (folder / "archive" / "events", folder / "events") if path.is_dir()]
-        if not (events or (folder / STORE_FILE).exists()):
+        events = [each for each in _event_folders(folder) if each.exists()]
+        embedded = {} if folder.is_remote else folder.files()
+        if not (events or STORE_FILE in embedded):
             raise BadInput(f"{folder} holds no archive or state to take erasures from")
-        for path in events:
-            self._found.update(_tombstones(path))
-        if (folder / STORE_FILE).exists():
-            with closing(SqliteStore(folder / STORE_FILE)) as store:
+        for each in events:
+            self._found.update(_tombstones(each))
+        if STORE_FILE in embedded:
+            with closing(SqliteStore(Path(folder.location, STORE_FILE))) as store:
                 self.read_state(store)
-        if (folder / LOG_FILE).exists():
-            with closing(SqliteLog(folder / LOG_FILE)) as log:
+        if LOG_FILE in embedded:
+            with closing(SqliteLog(Path(folder.location, LOG_FILE))) as log:
                 self.read_log(log)
 
-    def read_related(self, folders: Iterable[Path]) -> None:
+    def read_related(self, folders: Iterable[Folder]) -> None:
         """Only those whose archive has read the same topic as the backup, and so is of the same service."""
         for folder in folders:
             try:
-                topics = {name for inner in ("archive/events", "events") for name in _topics(folder / inner)}
+                topics = {name for events in _event_folders(folder) for name in _topics(events)}
                 if topics & self._checkpoint.sources.keys():
                     self.read_folder(folder)
             except (ReviewstreamError, OSError) as error:
@@ -130,16 +132,20 @@ class LaterErasures:
         return {user for user, each in latest.items() if each.kind == Kind.DELETE_USER}
 
 
-def _tombstones(events_folder: Path) -> Iterator[Tombstone]:
+def _event_folders(folder: Folder) -> tuple[Folder, Folder]:
+    return folder / "archive" / "events", folder / "events"
+
+
+def _tombstones(events_folder: Folder) -> Iterator[Tombstone]:
     rows = Segments(events_folder, False, events_format()).scan(0)
     if rows is not None:
         rows = rows.filter(pl.col("kind").is_in([Kind.DELETE_USER.value, Kind.LIFT_ERASURE.value]))
         yield from map(Tombstone._make, rows.select(Tombstone._fields).collect().iter_rows())
 
 
-def _topics(events_folder: Path) -> Iterable[str]:
-    with Segments(events_folder, False, events_format()).snapshot() as opened:
-        return opened[-1].segment.checkpoint.sources if opened else ()
+def _topics(events_folder: Folder) -> Iterable[str]:
+    segments = Segments(events_folder, False, events_format()).listed()
+    return segments[-1].checkpoint.sources if segments else ()
 
 
 def _as_entry(tombstones: Sequence[Tombstone], after: Checkpoint) -> Outgoing:

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from features.feast.online import open_online
 from reviewcore.archive import Archive
-from reviewcore.backends import holding_data_dir
+from reviewcore.backends import holding_data_dir, open_storage
 from reviewcore.errors import BadInput, Unavailable
 from reviewcore.log import Log
 from reviewcore.monitoring.progress import STALLED_SECONDS
@@ -31,8 +31,8 @@ def rebuild(settings: Settings, force: bool = False) -> Head:
         )
         if lacking and not force:
             raise BadInput(
-                f"the archive lacks {lacking:,} events that the state has learned: check --data-dir, "
-                "restore a backup, or give --force to lose them"
+                f"the archive lacks {lacking:,} events that the state has learned: check --data-dir "
+                "or --storage, restore a backup, or give --force to lose them"
             )
         read_through(archive)
         clear(settings, store)
@@ -68,7 +68,7 @@ def refill(settings: Settings, log: Log, store: Store) -> Head:
 
     learner = Learner(store, settings)
     learner.claim()
-    total = Archive(settings.data_dir).checkpoint().sequence
+    total = Archive(open_storage(settings)).checkpoint().sequence
     with (
         closing(Writer(settings, log, store)) as writer,
         tqdm(desc="learning", total=total, unit=" events", disable=None) as bar,

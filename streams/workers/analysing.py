@@ -9,6 +9,7 @@ from typing import NamedTuple
 import structlog
 
 from features.text.model import LatestTextModel
+from reviewcore.backends import open_storage
 from reviewcore.formats.analysed import Analysed, Position
 from reviewcore.log import Fingerprint, Log, source_of
 from reviewcore.registry import Registry
@@ -63,7 +64,7 @@ class Analysing:
 
     def __init__(self, settings: Settings, log: Log, store: Store, consumer: Consumer) -> None:
         self._log, self._store, self._consumer = log, store, consumer
-        self._text = LatestTextModel(Registry(settings.data_dir), settings.text)
+        self._text = LatestTextModel(Registry(open_storage(settings)), settings.text)
         self._text.get().analyse(["A first text loads the kernels."])
         self._batch = settings.pipeline.batch
         self._assigned: frozenset[int] = frozenset()

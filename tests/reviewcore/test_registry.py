@@ -30,7 +30,7 @@ def test_nan_weights_are_never_stored(tmp_path):
 def test_damage_is_noticed(tmp_path, damage):
     registry = Registry(tmp_path)
     registry.publish("ranm", WEIGHTS, {})
-    (path,) = registry.folder.rglob("*.safetensors")
+    (path,) = tmp_path.rglob("*.safetensors")
     path.write_bytes(damage(path.read_bytes()))
     with pytest.raises(DamagedModel):
         registry.load("ranm", 1)

@@ -191,7 +191,7 @@ def test_a_crash_after_any_write_counts_nothing_twice(shop, monkeypatch, writes)
 def test_a_damaged_file_costs_only_its_own_lists(shop):
     shop.show("u1")
     shop.hand_over()
-    (path,) = shop.served.incoming.waiting()
+    (path,) = shop.served.incoming.folder.location.iterdir()
     path.write_bytes(path.read_bytes()[:-20])
     shop.show("u2")
     assert shop.count().lists == 1 and not shop.served.incoming.waiting()

@@ -1,4 +1,4 @@
-"""Fixtures that give real Kafka, Redis, Prometheus and Chromium, all on loopback."""
+"""Fixtures that give real Kafka, Redis, SeaweedFS, Prometheus and Chromium, all on loopback."""
 
 import os
 import shutil
@@ -9,7 +9,17 @@ from pathlib import Path
 
 import pytest
 
-from deploy.services import Certificate, Kafka, Missing, Prometheus, Redis, RedisCluster, free_port, program
+from deploy.services import (
+    Certificate,
+    Kafka,
+    Missing,
+    Prometheus,
+    Redis,
+    RedisCluster,
+    SeaweedFS,
+    free_port,
+    program,
+)
 
 
 @contextmanager
@@ -57,6 +67,21 @@ def redis_cluster(tmp_path_factory):
     """A cluster with replicas that all tests share. Keep apart with `deployment`, and leave it whole."""
     with servers(RedisCluster, tmp_path_factory) as start:
         yield start()
+
+
+@pytest.fixture(scope="session")
+def object_store(tmp_path_factory):
+    """A SeaweedFS that all tests share. Keep apart with `deployment`, or take `in_bucket`."""
+    with servers(SeaweedFS, tmp_path_factory) as start:
+        server = start()
+        server.wait_until_warm()
+        yield server
+
+
+@pytest.fixture
+def in_bucket(object_store, deployment):
+    """The settings `storage` and `s3`, for a prefix that no other test has."""
+    return {"storage": f"{object_store.url}/{deployment}", "s3": object_store.settings}
 
 
 @pytest.fixture

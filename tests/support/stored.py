@@ -1,5 +1,7 @@
 """Searching everything that is stored for a phrase."""
 
+from contextlib import suppress
+
 import polars as pl
 import redis
 
@@ -12,11 +14,25 @@ def files_holding(folder, phrase):
             content = path.read_bytes()
         except (IsADirectoryError, FileNotFoundError):
             continue
-        if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-            content += repr(pl.read_parquet(content).rows()).encode()
-        if phrase.encode() in content:
+        if _holds(content, phrase):
             found.append(str(path.relative_to(folder)))
     return found
+
+
+def objects_holding(folder, phrase):
+    """The same for a `Folder`, on a disk or in a bucket."""
+    found = [name for inner in folder.folders() for name in objects_holding(inner, phrase)]
+    for name in folder.files():
+        with suppress(FileNotFoundError):
+            if _holds(folder.read(name)[0], phrase):
+                found.append(f"{folder}/{name}")
+    return found
+
+
+def _holds(content, phrase):
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        content += repr(pl.read_parquet(content).rows()).encode()
+    return phrase.encode() in content
 
 
 def keys_holding(url, phrase):

@@ -7,6 +7,7 @@ from contextlib import closing
 from features.feast.profiles import ProfileReader
 from features.text.model import TextModel
 from reviewcore.archive import Archive
+from reviewcore.backends import open_storage
 from reviewcore.contract import wire
 from reviewcore.log import Message
 from reviewcore.state.head import HEAD_FIELD, MODEL_KEY, Checkpoint, Head
@@ -61,7 +62,7 @@ class Undisturbed:
                         sum(ratings) / len(ratings),
                     )
 
-        archive = Archive(deployment.settings.data_dir)
+        archive = Archive(open_storage(deployment.settings))
         sequences = archive.scan().select("sequence").collect()["sequence"].to_list()
         assert sequences == list(range(1, found[0].checkpoint.sequence + 1))
         assert len(archive.rejects(10_000)) == sum(found[0].checkpoint.rejected.values())

@@ -58,7 +58,7 @@ def test_training_shadow_promotion_and_failures(tmp_path):
         client.send({"user": "newcomer", "item": item, "rating": 1, "text": "Awful sound."})
         wait_until(lambda: encodings(home_of("user", id_key("newcomer"))), "the newcomer's encoding")
 
-        path = registry.folder / "ranm" / "000002.safetensors"
+        path = registry.folder.location / "ranm" / "000002.safetensors"
         path.write_bytes(path.read_bytes()[:-100])
         refused = shop.command("models", "promote", "ranm", 2, check=False)
         assert (refused.returncode, refused.stderr.count("\n")) == (1, 1)

@@ -35,11 +35,12 @@ def _serve(requests: Iterator[Request], replies: IO[bytes]) -> None:
     )
     from features.text.model import LatestTextModel
     from reviewcore.archive import Archive
+    from reviewcore.backends import open_storage
     from reviewcore.registry import Registry
     from trainers.jobs.towers import Encoder, train_version
     from trainers.towers.training import Budget
 
-    archive, registry = Archive(settings.data_dir), Registry(settings.data_dir)
+    archive, registry = Archive(open_storage(settings)), Registry(open_storage(settings))
     text, encoder = LatestTextModel(registry, settings.text), Encoder(archive, registry, settings.towers)
     budget = Budget(learning.training_steps, learning.training_seconds, learning.training_threads)
     while True:

@@ -1,6 +1,7 @@
 """A child process for Torch's work, so that the service never imports it and outlives its failures."""
 
 import importlib.util
+import json
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
@@ -12,10 +13,11 @@ from msgspec import Struct
 
 from reviewcore.errors import ReviewstreamError
 from reviewcore.settings import Settings
+from reviewcore.settings.environment import plain
 from reviewcore.state.head import Head
 from reviewcore.system.processes import Child
 
-_SHARED_SETTINGS = {"data_dir", "learning", "text", "towers"}  # none of them is a secret
+_SHARED_SETTINGS = {"data_dir", "storage", "name", "s3", "learning", "text", "towers"}  # they go by a pipe
 _LENGTH_BYTES = 8
 
 
@@ -55,7 +57,7 @@ class TorchProcess:
     """Does one request at a time. It is started when needed, and ends when its parent does."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings.model_dump_json(include=_SHARED_SETTINGS)
+        self._settings = json.dumps(settings.model_dump(include=_SHARED_SETTINGS), default=plain)
         self._most_bytes = settings.learning.training_megabytes * 2**20
         # The budget bounds the steps of descent. Beyond this, the job is stuck.
         self._most_seconds = 2 * settings.learning.training_seconds + 120

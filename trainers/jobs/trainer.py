@@ -6,16 +6,17 @@ from contextlib import closing, suppress
 
 import msgspec
 import structlog
-from filelock import FileLock, Timeout
 
 from features.text.model import KIND as TEXT
 from reviewcore.archive import Archive
+from reviewcore.backends import open_storage
 from reviewcore.errors import Unavailable
 from reviewcore.log import Log
 from reviewcore.monitoring.training import REPORT_NOTE, REQUEST_NOTE, ModelReport, TrainerReport
 from reviewcore.registry import DamagedModel, Registry
 from reviewcore.settings import Settings
 from reviewcore.state.head import Head
+from reviewcore.storage import Lock, LockLost
 from reviewcore.store import Store
 from trainers.jobs.corpus import has_text
 from trainers.jobs.ranker_job import RankerJob
@@ -39,18 +40,37 @@ def run_trainer(settings: Settings, log: Log, store: Store, stop: threading.Even
     """One trainer works at a time. Another waits as a standby."""
     if settings.learning.pinned:
         stop.wait()
-    lock = FileLock(settings.data_dir / "trainer.lock")
-    while not stop.is_set():
-        with suppress(Timeout), lock.acquire(timeout=1), closing(Trainer(settings, log, store)) as trainer:
-            while not stop.wait(LOOK_SECONDS):
-                with suppress(Unavailable):  # the workers report that
-                    trainer.step()
+    lock, problem = open_storage(settings).lock("trainer"), ""
+    try:
+        while not stop.is_set():
+            try:
+                if lock.acquire():
+                    _train(settings, log, store, lock, stop)
+            except Unavailable as error:
+                if str(error) != problem:
+                    _log.warning("cannot train; will keep trying", role="trainer", cause=str(error))
+                problem = str(error)
+            stop.wait(2 * LOOK_SECONDS)
+    finally:
+        lock.release()
+
+
+def _train(settings: Settings, log: Log, store: Store, lock: Lock, stop: threading.Event) -> None:
+    with closing(Trainer(settings, log, store)) as trainer:
+        while not stop.wait(LOOK_SECONDS):
+            try:
+                lock.check()
+                trainer.step()
+            except LockLost:
+                raise
+            except Unavailable:
+                pass  # the workers report that
 
 
 class Trainer:
     def __init__(self, settings: Settings, log: Log, store: Store) -> None:
         self._settings, self._log, self._store = settings.learning, log, store
-        self._archive, self._registry = Archive(settings.data_dir), Registry(settings.data_dir)
+        self._archive, self._registry = Archive(open_storage(settings)), Registry(open_storage(settings))
         self._with_towers = settings.learning.towers and has_torch()
         self._text = TextTrainer.resume(self._archive, self._registry, settings.text, self._with_towers)
         self._reading = Reading(self._text, self._registry, log, store, self._publish_text)
@@ -123,7 +143,7 @@ class Trainer:
     def _publish_text(self) -> bool:
         try:
             self._text.publish(self._registry)
-        except (DamagedModel, OSError) as error:
+        except (DamagedModel, OSError, Unavailable) as error:
             self._ended(TEXT, error)
             return False
         self._ended(TEXT, None)
