@@ -14,7 +14,6 @@ spec:
         runAsUser: 10001
         runAsGroup: 10001
         fsGroup: 10001
-        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
@@ -25,7 +24,7 @@ spec:
           matchLabelKeys: [app.kubernetes.io/component]
       volumes:
         - name: data
-          persistentVolumeClaim: {claimName: reviewstream-data}
+          emptyDir: {} # all that must last is in the bucket
       containers:
         - name: reviewstream
           image: reviewstream
@@ -37,6 +36,12 @@ spec:
             - name: REVIEWSTREAM_REDIS
               valueFrom:
                 secretKeyRef: {name: reviewstream, key: redis-url}
+            - name: REVIEWSTREAM_S3__ACCESS_KEY
+              valueFrom:
+                secretKeyRef: {name: reviewstream, key: s3-access-key}
+            - name: REVIEWSTREAM_S3__SECRET_KEY
+              valueFrom:
+                secretKeyRef: {name: reviewstream, key: s3-secret-key}
             - name: REVIEWSTREAM_SERVER__READ_KEY
               valueFrom:
                 secretKeyRef: {name: reviewstream, key: read-key}

@@ -3,7 +3,7 @@ kind: Deployment
 metadata:
   name: reviewstream-writer
 spec:
-  replicas: 1
+  replicas: 2 # one writes, and one stands by
   selector:
     matchLabels: {app.kubernetes.io/component: writer}
   template:

@@ -13,9 +13,10 @@ from tests.deploy.validators import output_of, validator
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 ROLES = ("server", "analyser", "learner", "writer", "trainer")
+NODES = ("redis-1", "redis-2", "redis-3")
 SECRETS = {
     name: f"{name.lower()}-of-this-test"
-    for name in ("READ_KEY", "WRITE_KEY", "ADMIN_KEY", "REDIS_PASSWORD", "GRAFANA_PASSWORD")
+    for name in ("READ_KEY", "WRITE_KEY", "ADMIN_KEY", "REDIS_PASSWORD", "S3_SECRET_KEY", "GRAFANA_PASSWORD")
 }
 
 

@@ -2,10 +2,14 @@
 
 import os
 import re
+import subprocess
+from pathlib import Path
 
 import yaml
 
-from deploy.services import HOST, Kafka, Prometheus, Redis, free_port, java, program, run
+from deploy.servers.process import HOST
+from deploy.servers.programs import java, run
+from deploy.services import Kafka, Prometheus, Redis, SeaweedFS, free_port, program
 from tests.deploy.declared import DEPLOY, SECRETS, compose, scrape_config
 from tests.support.service import Process
 
@@ -31,9 +35,33 @@ class ComposeKafka(Kafka):
 
 class ComposeRedis(Redis):
     def prepare(self):
-        mounted = {each["target"]: each["source"] for each in compose()["redis"]["volumes"]}
-        name, *arguments = [mounted.get(word, word) for word in compose()["redis"]["command"]]
-        return [program(name), *arguments, "--bind", HOST, "--port", str(self.port)]
+        mounted = {each["target"]: each["source"] for each in compose()["redis-1"]["volumes"]}
+        name, *arguments = [mounted.get(word, word) for word in compose()["redis-1"]["command"]]
+        ports = ["--port", str(self.port), "--cluster-port", str(free_port())]
+        return [program(name), *arguments, "--bind", HOST, *ports]
+
+
+class ComposeSeaweedFS(SeaweedFS):
+    def command(self):
+        service = compose()["objects"]
+        arguments = [word.replace("0.0.0.0", HOST).replace("=/data", "=data") for word in service["command"]]
+        variables = [f"{name}={value}" for name, value in service["environment"].items()]
+        return ["env", *variables, program("weed"), *arguments, *self.sockets]
+
+    def make_bucket(self):
+        run_job("bucket", self.folder, "weed", {f"{HOST}:9333": self.master})
+
+
+def run_job(name, folder, beside, swaps, **variables):
+    """Runs a service that ends, twice, as each `up` does. Its programs are beside that one."""
+    service = compose()[name]
+    *shell, script = [*(service.get("entrypoint") or ()), *service["command"]]
+    for old, new in {"$$": "$", **swaps}.items():
+        script = script.replace(old, new)
+    path = f"{Path(program(beside)).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = service.get("environment", {}) | variables | {"PATH": path, "TMPDIR": str(folder)}
+    for _ in range(2):
+        subprocess.run([*shell, script], cwd=folder, env=environment, check=True, timeout=120)
 
 
 class ComposePrometheus(Prometheus):
@@ -67,7 +95,7 @@ def start(container, folder, addresses):
         for name, value in container.environment.items()
     }
     assert given["REVIEWSTREAM_HOST"] == HOST
-    assert all(HOST in given[f"REVIEWSTREAM_{name}"] for name in ("KAFKA", "REDIS"))
+    assert all(HOST in given[f"REVIEWSTREAM_{name}"] for name in ("KAFKA", "REDIS", "S3__ENDPOINT"))
     (folder / "data").mkdir(exist_ok=True)
     return Process(container.arguments, folder, inherited | given, SECRETS["READ_KEY"])
 

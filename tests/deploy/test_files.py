@@ -1,13 +1,14 @@
 """The deployment files, under their own validators and against each other."""
 
 import tomllib
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.deploy import declared
-from tests.deploy.declared import DEPLOY, ROLES, SECRETS, compose, image, manifests, pod
+from tests.deploy.declared import DEPLOY, NODES, ROLES, SECRETS, compose, image, manifests, pod
 from tests.deploy.validators import output_of, validator
 
 PROJECT = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())
@@ -15,7 +16,7 @@ IMAGE = f"reviewstream:{PROJECT['project']['version']}"
 
 
 def mounts(service):
-    return {each["target"]: Path(each["source"]) for each in compose()[service]["volumes"]}
+    return {each["target"]: Path(each["source"]) for each in compose()[service].get("volumes", ())}
 
 
 def test_the_build_context_is_the_package_and_no_more():
@@ -35,13 +36,28 @@ def test_compose_has_no_default_for_a_secret(missing):
 
 
 def test_compose_publishes_on_loopback_and_checks_every_service():
-    assert set(compose()) == {*ROLES, "kafka", "redis", "prometheus", "grafana"}
+    servers, jobs = {"kafka", *NODES, "objects", "prometheus", "grafana"}, {"redis-cluster", "bucket"}
+    assert set(compose()) == {*ROLES, *servers, *jobs}
+    assert all(set(compose()[role]["depends_on"]) == {"kafka", *jobs} for role in ROLES)
     assert len(image("HEALTHCHECK")) == 1
     for name, service in compose().items():
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", ())), name
-        assert "healthcheck" in service or service["image"] == IMAGE, name
+        assert "healthcheck" in service or service["image"] == IMAGE or name in jobs, name
         assert all(source.exists() for source in mounts(name).values() if source.is_absolute()), name
-    assert {mounts(role)["/data"] for role in ROLES} == {Path("data")}
+    assert not any(map(mounts, ROLES))
+
+
+def test_compose_joins_its_redis_nodes_by_addresses_that_no_other_container_can_get():
+    (network,) = declared.compose_config(SECRETS)["networks"]["default"]["ipam"]["config"]
+    addresses = [ip_address(compose()[node]["networks"]["default"]["ipv4_address"]) for node in NODES]
+    assert compose()["redis-cluster"]["environment"]["NODES"].split() == [
+        f"{each}:6379" for each in addresses
+    ]
+    assert all(
+        each in ip_network(network["subnet"]) and each not in ip_network(network["ip_range"])
+        for each in addresses
+    )
+    assert len({mounts(node)["/data"] for node in NODES}) == len(NODES)
 
 
 def test_prometheus_finds_every_role(promtool):
@@ -69,15 +85,14 @@ def test_the_manifests_fit_the_strict_schema(tmp_path):
 
 
 @pytest.mark.parametrize("role", ROLES)
-def test_a_pod_is_not_root_and_shares_the_data_folder(role):
+def test_a_pod_is_not_root_and_shares_no_folder(role):
     spec = pod(role)
     (container,), (volume,) = spec["containers"], spec["volumes"]
     assert (container["image"], spec["enableServiceLinks"]) == (IMAGE, False)
     user = spec["securityContext"]
     assert user["runAsNonRoot"] and image("USER") == [f"{user['runAsUser']}:{user['fsGroup']}"]
     assert container["volumeMounts"] == [{"name": volume["name"], "mountPath": "/data"}]
-    claim = manifests("PersistentVolumeClaim")[volume["persistentVolumeClaim"]["claimName"]]
-    assert claim["spec"]["accessModes"] == ["ReadWriteMany"]
+    assert volume["emptyDir"] == {} and not manifests("PersistentVolumeClaim")
 
 
 def test_analysers_and_servers_scale_and_a_learner_stands_by():

@@ -1,4 +1,4 @@
-"""The Compose file's roles and the manifests' roles run as two deployments on one Kafka and Redis."""
+"""The Compose file's roles and the manifests' roles run as two deployments on the Compose file's servers."""
 
 import json
 import math
@@ -20,7 +20,7 @@ from reviewcore.settings import Settings
 from reviewstream import Client
 from streams.generator import generate
 from tests.deploy import declared, loopback
-from tests.deploy.declared import DEPLOY, ROLES, SECRETS
+from tests.deploy.declared import DEPLOY, NODES, ROLES, SECRETS
 from tests.deploy.validators import output_of
 from tests.support.service import wait_until
 from tests.support.services import servers
@@ -37,18 +37,27 @@ def running(tmp_path_factory):
         def serve(kind, *arguments):
             return cleanup.enter_context(servers(kind, tmp_path_factory))(*arguments)
 
-        store, kafka = serve(loopback.ComposeRedis), serve(loopback.ComposeKafka)
-        addresses = {"kafka:19092": kafka.address, "kafka:9092": kafka.address, "redis:6379": store.address}
+        objects, kafka = serve(loopback.ComposeSeaweedFS), serve(loopback.ComposeKafka)
+        nodes = {f"{name}:6379": serve(loopback.ComposeRedis) for name in NODES}
+        store, joined = nodes["redis-1:6379"], " ".join(node.address for node in nodes.values())
+        loopback.run_job("redis-cluster", store.folder, "redis-server", {}, NODES=joined)
+        addresses = {
+            "kafka:19092": kafka.address,
+            "kafka:9092": kafka.address,
+            "objects:8333": objects.address,
+        }
+        addresses |= {name: node.address for name, node in nodes.items()}
         secret = {f"{level}-key": SECRETS[f"{level.upper()}_KEY"] for level in ("read", "write", "admin")}
-        secret["redis-url"] = f"redis://:{SECRETS['REDIS_PASSWORD']}@redis:6379/0"
+        secret["redis-url"] = f"redis+cluster://:{SECRETS['REDIS_PASSWORD']}@redis-1:6379"
+        secret |= {"s3-access-key": "reviewstream", "s3-secret-key": SECRETS["S3_SECRET_KEY"]}
         containers = {"compose": declared.compose_roles(), "kubernetes": declared.kubernetes_roles(secret)}
         for container in containers["kubernetes"].values():
             container.environment["REVIEWSTREAM_NAME"] = "outlet"
 
         roles = {kind: {} for kind in containers}
         for kind in containers:
-            folder = tmp_path_factory.mktemp(kind)
             for role, container in containers[kind].items():
+                folder = tmp_path_factory.mktemp(f"{kind}-{role}")
                 process = roles[kind][role] = loopback.start(container, folder, addresses)
                 cleanup.callback(loopback.end, process)
             # One set at a time, so that the second finds the kernels compiled.
@@ -59,7 +68,9 @@ def running(tmp_path_factory):
         # A second server would export the same series, and so does a second name for this one.
         targets["reviewstream"].append(targets["reviewstream"][0].replace("127.0.0.1", "localhost"))
         prometheus = serve(loopback.ComposePrometheus, targets)
-        yield SimpleNamespace(roles=roles, kafka=kafka, redis=store, prometheus=prometheus, targets=targets)
+        yield SimpleNamespace(
+            roles=roles, kafka=kafka, redis=store, objects=objects, prometheus=prometheus, targets=targets
+        )
 
 
 def client(running, kind, key="WRITE_KEY"):
@@ -145,10 +156,16 @@ def test_redis_persists_evicts_nothing_and_wants_its_password(running):
     with redis.from_url(running.redis.url) as store, pytest.raises(redis.AuthenticationError):
         store.ping()
 
-    service = declared.compose()["redis"]
+    service = declared.compose()["redis-1"]
     _, name, *arguments = service["healthcheck"]["test"]
     tool = Path(program("redis-server")).with_name(name)
     assert output_of(tool, "-p", str(running.redis.port), *arguments, env=service["environment"]) == "PONG\n"
+
+
+def test_the_object_store_is_healthy_and_wants_its_key(running):
+    *_, url = declared.compose()["objects"]["healthcheck"]["test"]
+    assert httpx.get(url.replace(":8333", f":{running.objects.port}"), trust_env=False).is_success
+    assert httpx.get(f"http://{running.objects.address}/reviewstream", trust_env=False).status_code == 403
 
 
 @pytest.mark.parametrize("panel", PANELS, ids=lambda panel: panel["title"])

@@ -1,8 +1,11 @@
 import os
+import shlex
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import httpx
 import psutil
@@ -13,7 +16,10 @@ from kafka.errors import KafkaError
 from prometheus_client import CollectorRegistry, Gauge, start_http_server
 
 from deploy import services
+from deploy.servers.process import is_free
+from deploy.servers.programs import cached
 from deploy.services import Missing, Redis, ServiceError
+from reviewcore.backends import open_storage, open_store
 from reviewcore.settings import Settings
 from tests.support.services import required
 
@@ -86,7 +92,7 @@ def test_secured_redis_keeps_its_data(own_redis, certificate, ending):
     with pytest.raises(redis.AuthenticationError):
         redis.from_url(f"rediss://{server.address}", ssl_ca_certs=certificate.cert).ping()
     getattr(server, ending)()
-    assert services.is_free(server.port)
+    assert is_free(server.port)
     server.start()
     assert redis.from_url(server.url).get("key") == b"value"
 
@@ -147,6 +153,33 @@ def test_the_script_starts_on_loopback_and_stops(exporter, tmp_path):
     assert script("status", "--folder", folder).returncode == 1
 
 
+def test_the_script_starts_a_cluster_and_an_object_store_and_finds_their_data_again(exporter, tmp_path):
+    with required():
+        services.java(), [services.program(name) for name in services.PROGRAMS]
+    start = ["start", "--folder", tmp_path, "--redis-cluster", "--s3", "--scrape", exporter]
+    start += ["--kafka-port=0", "--redis-port=0", "--s3-port=0", "--prometheus-port=0"]
+    try:
+        started = script(*start)
+        assert (started.returncode, started.stderr) == (0, "")
+        _, _, *words = shlex.split(started.stdout.splitlines()[-1])
+        flags = {flag[2:]: value for flag, value in zip(words[::2], words[1::2], strict=True)}
+        settings = Settings.load(Path(flags.pop("config")), **flags)
+        assert settings.s3.secret_key.get_secret_value() not in started.stdout
+        assert not open_storage(settings).exists()
+        with closing(open_store(settings)) as store:
+            store.set_note("kept", b"review")
+        folders = services.started_in(tmp_path)
+        assert [listening(services.running(each)[0]) for each in folders] == [{"127.0.0.1"}] * 9
+
+        script("stop", "--folder", tmp_path / "redis-cluster")
+        assert script(*start).stdout.splitlines()[-1] == started.stdout.splitlines()[-1]
+        with closing(open_store(settings)) as store:
+            assert store.notes() == {"kept": b"review"}
+    finally:
+        stopped = script("stop", "--folder", tmp_path)
+    assert (stopped.returncode, stopped.stdout.count("stopped")) == (0, 9)
+
+
 def test_stop_spares_a_process_that_took_over_the_id(tmp_path):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as bystander:
         (tmp_path / "redis").mkdir()
@@ -159,7 +192,9 @@ def test_a_bare_machine_is_told_what_to_install(tmp_path):
     done = script("fetch", PATH=str(tmp_path), XDG_CACHE_HOME=str(tmp_path))
     assert done.returncode == 1
     wanted = [line.split()[:2] for line in done.stderr.splitlines()]
-    assert wanted == [["install", name] for name in ("Java", "redis-server", "prometheus", "promtool")]
+    assert wanted == [
+        ["install", name] for name in ("Java", "redis-server", "prometheus", "promtool", "weed")
+    ]
 
 
 def test_the_cache_downloads_once_and_discards_a_broken_download(tmp_path, monkeypatch):
@@ -174,9 +209,9 @@ def test_the_cache_downloads_once_and_discards_a_broken_download(tmp_path, monke
             raise ServiceError("cut off")
 
     with pytest.raises(ServiceError):
-        services.cached("thing", download)
+        cached("thing", download)
     with ThreadPoolExecutor(4) as pool:
-        folders = set(pool.map(services.cached, ["thing"] * 4, [download] * 4))
+        folders = set(pool.map(cached, ["thing"] * 4, [download] * 4))
     assert (len(calls), folders) == (2, {calls[0]})
 
 
