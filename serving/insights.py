@@ -33,7 +33,7 @@ QUOTED_ITEMS_KEPT = 10_000
 # An explanation goes without quotes rather than wait longer, as while a new server reads a large archive.
 QUOTES_SECONDS = 5.0
 # The counts are refreshed at this share of one core, within these pauses.
-REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 2.0, 60.0
+REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.005, 2.0, 60.0
 # Above this many events a second it waits, so as to take nothing from a backfill.
 BACKFILL_RATE = 1_000
 

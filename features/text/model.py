@@ -133,6 +133,11 @@ class TextModel:
         return self.aspect_model.names if self.aspect_model else []
 
     @property
+    def is_settled(self) -> bool:
+        """Whether its aspects were chosen on a full sample. Until then, what it reads may be read again."""
+        return self.aspect_model is not None and self.aspect_model.settled_at > 0
+
+    @property
     def revision(self) -> int:
         """Of the analyses that it makes."""
         return self.aspect_model.revision if self.aspect_model else 0

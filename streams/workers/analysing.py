@@ -2,10 +2,12 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 import structlog
 
 from features.text.model import LatestTextModel
@@ -23,6 +25,8 @@ from streams.workers.reader import Discontinuity, PartitionReader
 
 CHECK_SECONDS = 1.0
 PARTS_AT_ONCE = 16  # bounds the memory of a step, however much its messages hold
+# Until the aspects are settled, every text is read twice. So the analyser then keeps close to the learner.
+MOST_TEXTS_AHEAD, LEARNER_WAIT_SECONDS = 6000, 0.05
 
 _log = structlog.get_logger(__name__)
 
@@ -43,6 +47,8 @@ class _Partition:
     # An earlier `sent`, kept until the learner gets there: under steady traffic it never has the latest.
     awaited: _Sent
     acknowledged: bool = True
+    # Where each part ends that was read with unsettled aspects, and its texts, until it is learned.
+    unsettled: deque[tuple[Position, int]] = field(default_factory=deque)
 
     def advance(self, sent: _Sent) -> None:
         self.sent = sent
@@ -52,6 +58,8 @@ class _Partition:
     def is_in_step(self, checkpoint: Checkpoint, read: int) -> bool:
         """Whether the learner, having read `analysed` up to `read`, has taken what it should by then."""
         position, last = checkpoint.position_in(self.source)
+        while self.unsettled and self.unsettled[0][0] <= position:
+            self.unsettled.popleft()
         if read >= self.awaited.end:
             if position <= self.awaited.position and (position, last) != self.awaited[:2]:
                 return False
@@ -66,7 +74,7 @@ class Analysing:
         self._log, self._store, self._consumer = log, store, consumer
         self._text = LatestTextModel(Registry(open_storage(settings)), settings.text)
         self._text.get().analyse(["A first text loads the kernels."])
-        self._batch = settings.pipeline.batch
+        self._batch, self._is_pinned = settings.pipeline.batch, settings.learning.pinned
         self._assigned: frozenset[int] = frozenset()
         self._partitions: dict[int, _Partition] = {}  # also those that a rebalance may yet give back
         self._identities = ("", "")
@@ -86,16 +94,27 @@ class Analysing:
         assigned = self._consumer.assigned()
         if assigned != self._assigned or time.monotonic() >= self._check_at:
             self._follow_learner(assigned)
+        if self._is_too_far_ahead():
+            time.sleep(LEARNER_WAIT_SECONDS)
+            self._check_at = 0.0
+            return 0
         parts = ((number, part) for number in sorted(assigned) for part in self._analyse(number))
         events, idle = 0, True
         while batch := list(itertools.islice(parts, PARTS_AT_ONCE)):
             end = self._log.append("analysed", [(0, part.encode()) for _, part in batch])[0]
             for number, part in batch:
                 self._partitions[number].advance(_Sent(part.resume, part.last, end))
+                if not (self._is_pinned or self._text.get().is_settled):
+                    texts = int(np.count_nonzero(part.records()["analysis"]["stars"]))
+                    self._partitions[number].unsettled.append((part.resume, texts))
                 events, idle = events + len(part.events) + len(part.rejects), False
         if idle:
             self._consumer.wait(IDLE_SECONDS)
         return events
+
+    def _is_too_far_ahead(self) -> bool:
+        parts = (part for number in self._assigned for part in self._partitions[number].unsettled)
+        return sum(texts for _, texts in parts) > MOST_TEXTS_AHEAD
 
     def _analyse(self, number: int) -> Iterator[Analysed]:
         partition = self._partitions[number]

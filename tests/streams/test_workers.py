@@ -34,8 +34,8 @@ class Line:
         self.analyser = analysing.Analysing(settings, log, store, EmbeddedConsumer(log, "reviews"))
         self.learner = learning.Learning(settings, log, store, self.group, self.heartbeat)
 
-    def send(self, user):
-        array = [{"user": user, "item": "i", "rating": 4}, "bad"]
+    def send(self, user, text=""):
+        array = [{"user": user, "item": "i", "rating": 4, "text": text}, "bad"]
         self.log.append("reviews", [(0, json.dumps(array).encode())])
         return self.analyser.step()
 
@@ -106,6 +106,13 @@ def test_an_analysed_message_that_expired_unread_is_sent_again(line):
     line.send("b")
     assert line.counts() == (2, 2)
     assert sum(line.heartbeat.latest.visible_counts) == 2
+
+
+def test_until_the_aspects_are_settled_few_texts_are_read_ahead_of_the_learner(line, monkeypatch):
+    monkeypatch.setattr(analysing, "MOST_TEXTS_AHEAD", 1)
+    assert [line.send(user) for user in "abc"] == [2, 2, 2]
+    assert [line.send(user, "Warm tone.") for user in "def"] == [2, 2, 0]
+    assert line.counts() == (6, 6)
 
 
 def test_reviews_that_expired_unread_hold_nothing_up(line):

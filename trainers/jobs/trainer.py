@@ -151,12 +151,12 @@ class Trainer:
         return True
 
     def _waits_for_calm(self, sequence: int, now: float) -> bool:
-        """Once there are aspects, a flood needs the cores more than the text model needs the flood."""
+        """Once the aspects are settled, a flood needs the cores more than the text model needs it."""
         if sequence - self._looked_at > FLOOD_EVENTS:
             self._flood_at = now
         self._looked_at = sequence
         is_flood = now - self._flood_at < CALM_SECONDS
-        return is_flood and bool(self._text.model.aspects) and now - self._text_at < TEXT_SECONDS
+        return is_flood and self._text.model.is_settled and now - self._text_at < TEXT_SECONDS
 
     def _train(self, head: Head, sequence: int, asked: bool) -> None:
         now = time.time()

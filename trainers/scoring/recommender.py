@@ -295,7 +295,8 @@ class Recommender:
         erased, given_units = (table.rows[field][slots].tolist() for field in ("erased", "unit"))
         units = [unit or request.user for unit, request in zip(given_units, requests, strict=True)]
         picked = []
-        for request, user, unit in zip(requests, users, units, strict=True):
+        for request, user, unit, slot in zip(requests, users, units, slots.tolist(), strict=True):
+            request.slot = slot
             self._plans.steer(request, call, unit if user else None)
             picked.append(
                 pipeline.best_items(request)
