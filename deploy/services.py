@@ -8,6 +8,7 @@ import json
 import shlex
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -76,6 +77,13 @@ def started_in(folder: Path) -> list[Path]:
     return sorted(path.parent for depth in ("", "*/", "*/*/") for path in folder.glob(f"{depth}pid"))
 
 
+def end_all(folder: Path) -> None:
+    """Together, since a broker that is left without a quorum is slow to stop."""
+    folders = started_in(folder)
+    with ThreadPoolExecutor(len(folders) or 1) as threads:
+        list(threads.map(end, folders))
+
+
 def addresses(folder: Path) -> list[str]:
     return [state[1] for state in map(running, started_in(folder)) if state]
 
@@ -101,7 +109,7 @@ def main() -> int:
     steps: dict[str, list[Callable[[], object]]] = {
         "fetch": [java, *(partial(program, name) for name in PROGRAMS)],
         "start": [partial(each.start, detach=True) for each in wanted(args) if not addresses(each.folder)],
-        "stop": [partial(end, folder) for folder in started_in(args.folder)],
+        "stop": [partial(end_all, args.folder)],
         "status": [],
     }
     failed = False

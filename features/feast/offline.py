@@ -22,13 +22,20 @@ class BucketOfflineStoreConfig(duckdb.DuckDBOfflineStoreConfig):
     region: str | None = None
 
 
-def _read(region: str | None, source: Any, repo_path: str) -> Any:
-    if not (isinstance(source, FileSource) and source.path.startswith(SCHEME)):
-        return duckdb._read_data_source(source, repo_path)
+def _is_in_bucket(source: Any) -> bool:
+    return isinstance(source, FileSource) and source.path.startswith(SCHEME)
+
+
+def _files(region: str | None, source: FileSource) -> Any:
     bucket = fs.S3FileSystem(endpoint_override=source.s3_endpoint_override or None, region=region)
-    files = dataset.dataset(source.path.removeprefix(SCHEME), filesystem=bucket, format="parquet")
+    return dataset.dataset(source.path.removeprefix(SCHEME), filesystem=bucket, format="parquet")
+
+
+def _read(region: str | None, source: Any, repo_path: str) -> Any:
+    if not _is_in_bucket(source):
+        return duckdb._read_data_source(source, repo_path)
     backend, name = ibis.get_backend(), ibis.util.gen_name("bucket")
-    backend.con.register(name, files)
+    backend.con.register(name, _files(region, source))
     return backend.table(name)
 
 
@@ -52,3 +59,10 @@ class BucketOfflineStore(duckdb.DuckDBOfflineStore):
     get_historical_features = _through_arrow(queries.get_historical_features_ibis)
     pull_latest_from_table_or_query = _through_arrow(queries.pull_latest_from_table_or_query_ibis)
     pull_all_from_table_or_query = _through_arrow(queries.pull_all_from_table_or_query_ibis)
+
+    def validate_data_source(self, config: Any, data_source: Any) -> None:
+        """Feast's own check ignores the endpoint, and asks Amazon about the bucket."""
+        if _is_in_bucket(data_source):
+            _files(config.offline_store.region, data_source)
+        else:
+            super().validate_data_source(config, data_source)

@@ -5,6 +5,7 @@ from msgspec import Meta, Struct
 
 from reviewcore.contract.outcomes import ExperimentResults, Outcomes
 from reviewcore.contract.steering import Name, PlacementName
+from reviewcore.errors import Unavailable
 from reviewcore.monitoring.counting import Counted
 from reviewcore.state.head import Head
 from reviewcore.system.access import Level
@@ -64,6 +65,8 @@ async def experiments(service: Service, query: ExperimentsQuery) -> ExperimentRe
 
 async def _caught_up(service: Service) -> Counted:
     """Waits until this server's lists and the learned events are counted, as long as they are being."""
+    if service.storage.problem:
+        raise Unavailable(service.storage.problem)
     await service.recorder.hand_over()
     handed_over, store = service.recorder.handed_over, service.store
     sequence = (await service.on_store.here(Head.read, store)).checkpoint.sequence

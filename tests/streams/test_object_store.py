@@ -155,7 +155,8 @@ def test_a_server_answers_through_an_outage_names_it_and_keeps_its_lists(tmp_pat
             assert all(http.get("/v1/recommend").json()["request"] for _ in range(3))
             wait_until(lambda: scrape(http)["backend_up", "storage"] == 0, "the metric")
             assert sum("does not answer" in each for each in http.get("/v1/status").json()["problems"]) == 1
-            assert (http.get("/v1/recent").status_code, http.get("/readyz").status_code) == (503, 200)
+            statuses = [http.get(path).status_code for path in ("/v1/recent", "/v1/outcomes", "/readyz")]
+            assert statuses == [503, 503, 200]
         wait_until(lambda: scrape(http)["backend_up", "storage"] == 1, "the metric")
         wait_until(lambda: sum(int(name[:-6].split("-")[-1]) for name in incoming.files()) == 3, "the lists")
         assert scrape(http)[("lists_dropped_total",)] == 0

@@ -41,6 +41,8 @@ sys.modules["torch"] = sys.modules["reviewcore"] = None
 sys.path.append(sys.argv[1])
 import feast, pandas
 store = feast.FeatureStore(sys.argv[1])
+feast.FileSource.validate = None  # it would look for the bucket at Amazon
+store.provider.validate_data_source(store.config, store.get_data_source("user_archive"))
 features, users = ["user_profile:user_reviews"], ["u5", "ann"]
 online = store.get_online_features(features, {"user": users}).to_dict()["user_reviews"]
 asked = pandas.DataFrame({"user": users, "event_timestamp": pandas.Timestamp(1100, unit="s", tz="UTC")})
