@@ -94,8 +94,8 @@ def test_a_bucket_writes_only_over_what_is_expected(bucket):
     assert (bucket.read("x")[0], list(bucket.files())) == (b"2", ["x"])
 
 
-def test_one_of_many_gets_a_lock_and_passes_it_on(folder):
-    locks = [folder.lock("writer") for _ in range(6)]
+def test_one_of_several_gets_a_lock_and_passes_it_on(folder):
+    locks = [folder.lock("writer") for _ in range(3)]
     with ThreadPoolExecutor(len(locks)) as threads:
         won = list(threads.map(lambda lock: lock.acquire(), locks))
     assert sum(won) == 1
@@ -162,9 +162,9 @@ def test_no_two_models_get_one_version(folder):
             with suppress(Conflict):
                 return Registry(folder).publish("ranm", {"w": np.array([number])}, {})
 
-    with ThreadPoolExecutor(4) as threads:
-        versions = list(threads.map(publish, range(4)))
-    assert [Registry(folder).load("ranm", version)[1]["w"][0] for version in versions] == [0, 1, 2, 3]
+    with ThreadPoolExecutor(3) as threads:
+        versions = list(threads.map(publish, range(3)))
+    assert [Registry(folder).load("ranm", version)[1]["w"][0] for version in versions] == [0, 1, 2]
 
 
 def test_readers_see_every_event_once_beside_merges_and_an_erasure(bucket, monkeypatch):

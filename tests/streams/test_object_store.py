@@ -101,7 +101,8 @@ def test_a_writer_that_lost_its_lease_stands_by_and_later_goes_on_from_the_other
         assert not second.step() and second.standby
         storage.delete("writer.lock")  # as when it has run out
         rig.send(outgoing.review("bob"))
-        rig.drain(second)
+        # The first may still have had a chore on its way.
+        outgoing.step_until(second, lambda: not rig.store.outbox_length(), despite=Unavailable)
         rig.send(outgoing.review("cy"))
 
         def stands_by():
@@ -169,5 +170,5 @@ def test_a_new_text_model_is_taken_up_without_the_caller_asking_the_bucket(in_bu
     assert latest.get().version == 0
     TextModel.initial(settings.text).publish(registry, {})
     failing(monkeypatch, lambda *_: askers.add(threading.current_thread()))
-    wait_until(lambda: latest.get().version == 1, "the new version")
-    assert askers and threading.current_thread() not in askers
+    wait_until(lambda: latest.get().version == 1 and askers, "the new version")
+    assert threading.current_thread() not in askers

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import msgspec
+import pytest
 from kafka import KafkaAdminClient
 from redis.crc import key_slot
 
@@ -29,6 +30,8 @@ from tests.support.services import servers
 from tests.support.stored import objects_holding
 from tests.support.undisturbed import Undisturbed
 from tests.system.test_backup import ITEMS, REVIEWS, answers
+
+pytestmark = pytest.mark.timeout(900)  # run first, either test also compiles the kernels
 
 ROLES = ("server", "analyser", "learner", "writer", "writer")
 PAUSE_SECONDS = 0.05  # between two requests of the load
@@ -140,6 +143,7 @@ def test_nothing_is_lost_or_counted_twice_when_a_broker_a_primary_and_a_writer_f
             kafka.nodes[partitions(shop.settings)[0]["leader_id"] - 1].kill()
             goes_on()
 
+            redis.wait_for_replicas()
             redis.owner(key_slot(LEASE_TAG)).kill()
             wait_until(lambda: len(redis.primaries()) == redis.size, "the failover")
             goes_on()
