@@ -5,6 +5,8 @@ With an object store, its registry and offline store are in the bucket, and any 
 
 import hashlib
 import json
+import os
+import shutil
 import subprocess
 import sys
 from contextlib import suppress
@@ -121,6 +123,7 @@ class Registration:
         self._copy = repo / REGISTRY if self._storage.is_remote else None
         self._copied: Entry | Expected = Expected.NOTHING
         self._log = repo / FOLDER / "apply.log"
+        self._scratch = repo / FOLDER / "scratch"  # for the temporary files that a killed child leaves
         self._command = [sys.executable, "-P", "-c", _APPLY, *arguments]
         self._child: subprocess.Popen[bytes] | None = None
         self._done = False
@@ -134,14 +137,20 @@ class Registration:
             return True
         if self._child is None:
             self._fetch_copy()
+            self._scratch.mkdir(exist_ok=True)
             with self._log.open("wb") as log:
                 # Its own session: on Ctrl-C the writer decides when it ends.
                 self._child = subprocess.Popen(
-                    self._command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+                    self._command,
+                    env=os.environ | {"TMPDIR": str(self._scratch)},
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
                 )
         status = self._child.poll()
         if status is not None:
-            self._child = None
+            self.close()
             if status != 0:
                 raise Unavailable(f"Feast could not apply the feature definitions: see {self._log}")
             if self._copy:  # refused, and so done again, if a user has changed the registry meanwhile
@@ -155,6 +164,7 @@ class Registration:
             self._child.kill()
             self._child.wait()
             self._child = None
+            shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _fetch_copy(self) -> None:
         if self._copy:
