@@ -33,7 +33,7 @@ QUOTED_ITEMS_KEPT = 10_000
 # An explanation goes without quotes rather than wait longer, as while a new server reads a large archive.
 QUOTES_SECONDS = 5.0
 # The counts are refreshed at this share of one core, within these pauses.
-REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE = 0.005, 2.0, 60.0
+REFRESH_SHARE, SHORTEST_PAUSE, LONGEST_PAUSE, PAUSE_GROWTH = 0.003, 2.0, 60.0, 4
 # Above this many events a second it waits, so as to take nothing from a backfill.
 BACKFILL_RATE = 1_000
 
@@ -113,31 +113,29 @@ class InsightsThread:
                 through, bursts = await self._on_store.here(self._shop_now)
                 is_backfill, last = last is not None and through - last > BACKFILL_RATE * waited, through
                 if not is_backfill and counted != (basis := (through, bursts, self._names())):
-                    seconds = await self._count(through, bursts)
+                    began = time.monotonic()
+                    await self._count(through, bursts)
                     counted = None if self.counts is None else basis
-                    pause = min(max(seconds / REFRESH_SHARE, SHORTEST_PAUSE), LONGEST_PAUSE)
+                    # One slow count, such as the first, does not bring a long pause by itself.
+                    wanted = min((time.monotonic() - began) / REFRESH_SHARE, PAUSE_GROWTH * waited)
+                    pause = min(max(wanted, SHORTEST_PAUSE), LONGEST_PAUSE)
 
     def close(self) -> None:
         self._thread.submit(self._insights.close)
         self._thread.shutdown(wait=False)
 
-    async def _count(self, through: int, bursts: list[StoredBurst]) -> float:
-        """Gives the processor time that it took."""
-
-        def count(view: View) -> tuple[Counts, float]:
-            started = time.thread_time()
-            counts = Counts(issues(view, IssuesQuery(n=0)).total, len(still_standing(view, bursts)))
-            return counts, time.thread_time() - started
+    async def _count(self, through: int, bursts: list[StoredBurst]) -> None:
+        def count(view: View) -> Counts:
+            return Counts(issues(view, IssuesQuery(n=0)).total, len(still_standing(view, bursts)))
 
         try:
-            self.counts, seconds = await self._answer(through, bursts, count)
+            self.counts = await self._answer(through, bursts, count)
             self.problem = ""
         except Exception as error:  # whatever it is, the loop must go on
             problem = f"insights and quotes are unavailable: {error}"
             if problem != self.problem:
                 structlog.get_logger().error("insights and quotes are unavailable", exc_info=error)
-            self.counts, self.problem, seconds = None, problem, 0.0
-        return seconds
+            self.counts, self.problem = None, problem
 
     async def _answer(
         self, through: int, bursts: list[StoredBurst], question: Callable[[View], Result]

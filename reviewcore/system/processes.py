@@ -8,6 +8,8 @@ import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+_HIGHEST_NICENESS = 19
+
 
 class Child(subprocess.Popen[bytes]):
     """Runs a module, with pipes as its standard input and output. That input closes however we end."""
@@ -49,6 +51,14 @@ def exit_with_parent() -> None:
         os._exit(1)
 
     threading.Thread(target=wait, daemon=True).start()
+
+
+def lower_priority(niceness: int) -> None:
+    """At the highest niceness it runs only on an idle core, or it would still delay a process that wakes."""
+    os.nice(niceness)
+    if sys.platform == "linux" and niceness == _HIGHEST_NICENESS:
+        with suppress(OSError):  # some sandboxes refuse it
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 def exit_now() -> None:

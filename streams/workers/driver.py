@@ -34,7 +34,7 @@ METADATA_MS = 5000
 REBALANCE_MS = 30_000
 HEARTBEATS_A_SESSION = 6
 # After a small fetch of reviews, the next lingers for this many times what a batch takes, within bounds.
-SMALL_FETCH_BYTES, LINGER_FACTOR = 64 * 1024, 4
+SMALL_FETCH_BYTES, LINGER_FACTOR = 64 * 1024, 2
 LEAST_LINGER_SECONDS, MOST_LINGER_SECONDS = 0.005, 0.08
 
 # aiokafka has no setting for this, and would create a deleted topic again with the broker's defaults.

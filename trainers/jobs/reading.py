@@ -1,12 +1,13 @@
 """The trainer's work on aspects: an admin's orders, reading history again, and the careful reader."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 import msgspec
 
 from features.text.careful.process import is_enabled
 from reviewcore.errors import ReviewstreamError
+from reviewcore.formats.analysed import Analysed
 from reviewcore.log import Log
 from reviewcore.monitoring import reading
 from reviewcore.monitoring.reading import Outcome, ReadingReport
@@ -19,6 +20,7 @@ from trainers.jobs.text import TextTrainer
 
 # The next batch goes only once this one is in the archive, so that a live review queues behind few.
 REREAD_AT_ONCE = 2_500
+REREAD_A_MESSAGE, SECONDS_A_MESSAGE = 125, 0.02  # and live reviews pass between its messages
 OUTCOME_SECONDS = 600.0
 
 
@@ -51,16 +53,17 @@ class Reading:
         # A model that could not be stored is unknown to the other roles, so nothing is read with it.
         is_free = is_calm and is_caught_up and self._trainer.model.version > 0
         reread = self._trainer.reanalysis(archived, REREAD_AT_ONCE, bool(self._careful)) if is_free else []
-        self._unsent += [message.encode() for message in reread]
+        self._unsent += [part.encode() for message in reread for part in _in_parts(message)]
         if self._careful and is_calm:
             self._careful.begin(may_read=is_free and not reread)
         if self._titles:
             meanings = self._titles.step(self._trainer.model, archived, is_calm and is_caught_up)
             self._unsent += [message.encode() for message in meanings]
         self._report(notes.get(reading.REPORT_NOTE))
-        if self._unsent:
-            end = self._log.append("analysed", [(0, message) for message in self._unsent])[0]
-            self._unsent, self._sent = [], (self._log.identity("analysed"), end)
+        while self._unsent:
+            end = self._log.append("analysed", [(0, self._unsent[0])])[0]
+            self._unsent, self._sent = self._unsent[1:], (self._log.identity("analysed"), end)
+            time.sleep(SECONDS_A_MESSAGE)
 
     def close(self) -> None:
         if self._careful:
@@ -88,3 +91,9 @@ class Reading:
             self._careful.fill(report)
         if (note := msgspec.msgpack.encode(report)) != stored:
             self._store.set_note(reading.REPORT_NOTE, note)
+
+
+def _in_parts(message: Analysed) -> Iterator[Analysed]:
+    for start in range(0, len(message.events), REREAD_A_MESSAGE):
+        part = slice(start, start + REREAD_A_MESSAGE)
+        yield Analysed(message.events[part], message.records()[part].tobytes())

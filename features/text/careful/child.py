@@ -11,6 +11,7 @@ import psutil
 from features.text.careful.process import Method, Reply
 from reviewcore.errors import Unavailable
 from reviewcore.settings.text import TextSettings
+from reviewcore.system.processes import lower_priority
 
 
 def _serve(settings: TextSettings, connection: Connection) -> None:
@@ -37,6 +38,6 @@ def _end_with(parent: psutil.Process) -> None:
 
 
 if __name__ == "__main__":
-    os.nice(int(sys.argv[2]))
+    lower_priority(int(sys.argv[2]))
     threading.Thread(target=_end_with, args=[psutil.Process(os.getppid())], daemon=True).start()
     _serve(TextSettings.model_validate_json(sys.argv[1]), Connection(sys.stdin.fileno()))
