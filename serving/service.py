@@ -41,6 +41,9 @@ from trainers.steering.recording import Recording
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
+# Such a backlog lasts longer than this, and counting it for every caller would slow the workers.
+LARGE_BACKLOG, BACKLOG_SECONDS = 15_000, 0.5
+
 
 class Service:
     """Scoring runs on the event loop. Each slower back end has its own threads, so none holds up another."""
@@ -74,7 +77,7 @@ class Service:
         self.predictions = Batcher(self._predict)
         self.first_pages = Batcher(self._recommend)
         self._pending = Batcher(self._read_pending)
-        self._last_pending = 0
+        self._last_pending, self._pending_holds_until = 0, 0.0
 
     def warm_up(self) -> None:
         self.recommender.warm_up()
@@ -95,6 +98,8 @@ class Service:
 
     async def pending(self) -> int:
         """Never 0 while the log cannot be asked, since nothing then shows that all of it is learned."""
+        if time.monotonic() < self._pending_holds_until:
+            return self._last_pending
         with suppress(Unavailable):
             return await self._pending.submit(None)
         return max(self._last_pending, 1)
@@ -121,6 +126,8 @@ class Service:
 
     async def _read_pending(self, askers: list[None]) -> list[int]:
         self._last_pending = await self.on_both.aside(progress.pending, self.log, self.store)
+        if self._last_pending > LARGE_BACKLOG:
+            self._pending_holds_until = time.monotonic() + BACKLOG_SECONDS
         return [self._last_pending] * len(askers)
 
     def _read_profile(self, side: Side, name: str) -> Profile | None:

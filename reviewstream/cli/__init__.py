@@ -1,5 +1,6 @@
 """The command line. Commands import their work inside their bodies, so that `--help` stays quick."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -7,6 +8,9 @@ import sys
 import click
 
 from reviewcore.errors import ReviewstreamError
+
+# At Python's 700, the collector walks through the libraries and each batch of events again and again.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -21,6 +25,7 @@ for _found in pkgutil.iter_modules(__path__):
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         reviewstream(prog_name="reviewstream")
     except (ReviewstreamError, OSError) as error:

@@ -1,6 +1,5 @@
 """`reviewstream replay`."""
 
-import gc
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,9 +12,6 @@ from reviewstream.cli.reading import with_reading
 if TYPE_CHECKING:
     from reviewcore.settings import Settings
     from streams.files import ReadOptions
-
-# At Python's 700, the collector walks through the libraries again and again while they load.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 @click.command()
@@ -43,7 +39,6 @@ def replay(
 
     Writes report.html, report.json and predictions.csv, and with --top also lists.csv.
     """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from streams.files import NeedsOptions, ReadOptions, read
 
     reviews = read(file, reading)

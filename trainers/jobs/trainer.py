@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import msgspec
 import structlog
 
+from features.text.model import ASPECT_SAMPLE
 from features.text.model import KIND as TEXT
 from reviewcore.archive import Archive
 from reviewcore.backends import open_storage
@@ -32,6 +33,7 @@ LOOK_SECONDS = 0.5
 TEXT_SECONDS = 30.0  # the longest that a few new reviews wait to be learned from
 ENCODE_SECONDS = 10.0
 FLOOD_EVENTS, CALM_SECONDS = 4000, 2.5  # between two looks; and how long after that it counts as a flood
+BACKFILL_REVIEWS = 500  # between two looks
 
 _log = structlog.get_logger(__name__)
 
@@ -82,6 +84,7 @@ class Trainer:
             self._read_registry(kind)
         self._text_at = self._thorough_at = time.time()
         self._looked_at, self._flood_at = self._archive.checkpoint().sequence, 0.0
+        self._backfilled = Head.read(store).backfilled
         self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
         self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
         self._queue: list[str] = []  # the first is in training
@@ -95,6 +98,7 @@ class Trainer:
         head, sequence = Head.read(self._store), self._archive.checkpoint().sequence
         notes = self._store.notes()
         asked = REQUEST_NOTE in notes and not self._queue
+        self._note_backfill(head.backfilled)
         self._refresh_text(sequence, asked)
         if self._with_towers:
             self._train(head, sequence, asked)
@@ -150,13 +154,20 @@ class Trainer:
         self._registry.prune(TEXT, self._settings.kept_versions, self._text.progress.before_changes)
         return True
 
+    def _note_backfill(self, reviews: int) -> None:
+        """It shows a flood from its start, when the archive has yet to grow quickly."""
+        if reviews - self._backfilled > BACKFILL_REVIEWS:
+            self._flood_at = time.time()
+        self._backfilled = reviews
+
     def _waits_for_calm(self, sequence: int, now: float) -> bool:
-        """Once the aspects are settled, a flood needs the cores more than the text model needs it."""
+        """A flood needs the cores more than the text model does, but for the one fit that settles it."""
         if sequence - self._looked_at > FLOOD_EVENTS:
             self._flood_at = now
         self._looked_at = sequence
         is_flood = now - self._flood_at < CALM_SECONDS
-        return is_flood and self._text.model.is_settled and now - self._text_at < TEXT_SECONDS
+        can_wait = self._text.model.is_settled or sequence < ASPECT_SAMPLE
+        return is_flood and can_wait and now - self._text_at < TEXT_SECONDS
 
     def _train(self, head: Head, sequence: int, asked: bool) -> None:
         now = time.time()
