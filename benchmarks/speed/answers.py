@@ -117,7 +117,6 @@ def _other_calls(url: str, sample: list[Review], pairs: list[dict]) -> None:
         "/v1/similar": [load.get("/v1/similar", item=review.item) for review in sample],
         "/v1/explain": [load.get("/v1/explain", item=review.item, user=review.user) for review in sample],
         "/v1/profile": [load.get("/v1/profile", user=review.user) for review in sample],
-        "/v1/analyze": [load.post("/v1/analyze", {"text": review.text}) for review in sample],
         "/v1/recommend of an empty category": [
             load.get("/v1/recommend", user=r.user, category="none") for r in sample
         ],

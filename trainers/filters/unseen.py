@@ -1,14 +1,14 @@
 """Keeps out what the user has seen, or has reviewed and not bought since, however long ago."""
 
 from itertools import compress
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reviewcore.formats.records import Record, UInt32, Vector
 from reviewcore.state.state import Rows
-from reviewcore.state.table import Cached, Keys, slot_of
+from reviewcore.state.table import MISSING, Cached, Keys, slot_of
 from reviewcore.system.compiled import brief, inner
 from trainers.pipeline.component import Filter, getter
 from trainers.pipeline.pool import Candidate
@@ -16,6 +16,10 @@ from trainers.pipeline.request import NO_KEYS, Pick, Request
 from trainers.pipeline.rows import PairRow, UserRow, pair_keys
 from trainers.pipeline.shop import Shop, Update
 
+if TYPE_CHECKING:
+    from trainers.pipeline.pipeline import Pipeline
+
+_USERS_REMEMBERED = 20_000
 _BITS, _WORD_BITS = 4096, 32
 _HASH_SHIFTS = (16, 40)  # an item's key is a hash already, so two stretches of it serve as the two hashes
 
@@ -66,6 +70,10 @@ class Unseen(Filter):
     name = "unseen"
     parts = {UserRow: BloomFilter}
 
+    def __init__(self, pipeline: "Pipeline") -> None:
+        super().__init__(pipeline)
+        self._seen: dict[int, tuple[list[int], set[int]]] = {}  # by user, with their row's counts
+
     def warm_up(self) -> None:
         _are_out(self.state.pairs.cached.rows, NO_KEYS, False)
 
@@ -87,14 +95,30 @@ class Unseen(Filter):
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
         also_bought = request.filters.owned == "exclude"
         doubtful = [pick.item for pick in picks if pick.maybe_seen or also_bought]
-        seen = self._seen_among(request.user, doubtful, also_bought) if doubtful else None
-        return [pick for pick in picks if pick.item not in seen] if seen else picks
+        if not doubtful:
+            return picks
+        seen = set() if also_bought else self._remembered(request)
+        seen |= self._seen_among(request.user, [item for item in doubtful if item not in seen], also_bought)
+        return [pick for pick in picks if pick.item not in seen]
 
     def first_unseen(self, user: int, items: Keys, n: int) -> list[int]:
         maybe = _may_have_seen_each(self.state.users.cached, user, items).tolist()
         enough = items[: n + sum(maybe)].tolist()
         seen = self._seen_among(user, list(compress(enough, maybe)))
         return [item for item in enough if item not in seen][:n]
+
+    def _remembered(self, request: Request) -> set[int]:
+        """What earlier lists found that the user has seen. Only a deletion or a purchase brings it back."""
+        users, slot = self.state.users, request.slot
+        if slot == MISSING:
+            return set()
+        counts = [users.rows[name].item(slot) for name in ("begun", "interactions", "signals")]
+        known = self._seen.get(request.user)
+        if known is None or known[0] != counts:
+            if len(self._seen) >= _USERS_REMEMBERED:
+                self._seen.clear()
+            known = self._seen[request.user] = counts, set()
+        return known[1]
 
     def _seen_among(self, user: int, items: list[int], also_bought: bool = False) -> set[int]:
         if not items:

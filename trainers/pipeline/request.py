@@ -22,8 +22,7 @@ MAX_RANKED = 1000
 MAX_CATEGORIES = 8
 
 
-@dataclass(frozen=True)
-class Filters:
+class Filters(Struct, frozen=True):
     categories: tuple[str, ...] = ()  # any one of them will do
     exclude: tuple[str, ...] = ()
     min_stars: float | None = None  # the least `expected`

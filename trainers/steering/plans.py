@@ -1,6 +1,5 @@
 """Gives each request its variant, its plan and its placement's defaults, by the stored policy."""
 
-import dataclasses
 import math
 import time
 from bisect import bisect_right
@@ -9,6 +8,7 @@ from typing import cast
 
 import mmh3
 import msgspec
+from msgspec.structs import replace
 
 from reviewcore.contract.conditions import parse_caps, parse_where
 from reviewcore.contract.steering import MAX_PINNED, MAX_PLACEMENTS, Experiment, Placement, Policy, Rule
@@ -136,7 +136,7 @@ def _filters_of(placement: Placement) -> Filters:
 
 def _with_defaults(asked: Filters, defaults: Filters) -> Filters:
     """Conditions and exclusions add up. Otherwise what the caller gives replaces the default."""
-    return dataclasses.replace(
+    return replace(
         asked,
         where=defaults.where + asked.where,
         exclude=defaults.exclude + asked.exclude,

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Review, Seen
+from reviewcore.contract.events import DeleteReview, DeleteUser, Item, Purchase, Review, Seen, View
 from reviewcore.errors import BadInput
 from tests.support.shop import DAY, START, Shop
 from trainers.pipeline.request import Filters
@@ -219,3 +219,14 @@ def test_each_category_holds_exactly_its_items(moves):
         for name in "xyz":
             expected = [f"i{n}" for n, names in dict(moves).items() if name in names]
             assert sorted(shop.top(None, 100, filters=Filters((name,)))) == sorted(expected)
+
+
+def test_an_item_comes_back_when_an_old_review_of_it_is_deleted_or_it_is_bought(shop):
+    items = [f"i{n}" for n in range(60)]
+    shop.send([Review("fan", item, 5.0, time=START + n) for n, item in enumerate(items)])
+    shop.send([Review("other", item, 5.0, time=START + 100) for item in items[:2]])
+    assert shop.top("fan") == shop.top("fan") == []
+    shop.send([DeleteReview("fan", "i0", START + 200)])
+    assert shop.top("fan") == ["i0"]
+    shop.send([Purchase("fan", "i1", START + 300), View("fan", "i59", START + 400)])
+    assert sorted(shop.top("fan")) == ["i0", "i1"]
