@@ -26,7 +26,7 @@ def shows(store, number):
 
 
 def test_every_client_follows_a_failover_and_a_learner_that_is_ahead_is_refused(start, tmp_path, monkeypatch):
-    group = start(password="p@ss/1e5")
+    group = start(password="p@ss/271828e31")
     old, new = group.nodes
     settings = Settings(data_dir=tmp_path, redis=group.url)
     learner, server = RedisStore(group.url, "shop"), RedisStore(group.url, "shop")
@@ -49,7 +49,7 @@ def test_every_client_follows_a_failover_and_a_learner_that_is_ahead_is_refused(
     for variable in ("FEAST_REDIS_PASSWORD", "FEAST_REDIS_SENTINEL_PASSWORD"):
         monkeypatch.setenv(variable, group.password)
     assert online_features(client_of(settings), "user", ["ann"])["user_reviews"] == [3]
-    assert "1e5" not in (tmp_path / "feature_store.yaml").read_text()
+    assert "271828e31" not in (tmp_path / "feature_store.yaml").read_text()
     for url, words in [
         (group.url.replace("/shop", "/other"), "no Sentinel knows a live primary 'other'"),
         (group.url + "wrong", "refuses the sentinel_password"),

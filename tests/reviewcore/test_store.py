@@ -134,7 +134,7 @@ def test_deployments_on_one_redis_are_apart(redis_url, deployment):
 
 
 def test_a_full_or_stopped_redis_takes_none_of_a_commit(own_redis):
-    server = own_redis(password="a,b@/1e5")
+    server = own_redis(password="a,b@/271828e31")
     store = RedisStore(server.url, "shop")
     lease = store.commit(store.claim(), changes((b"k", b"f", b"1")))
     attempt = changes((b"k", b"f", b""), (b"l", b"f", b"2"), outbox=b"x")
@@ -146,7 +146,7 @@ def test_a_full_or_stopped_redis_takes_none_of_a_commit(own_redis):
     server.stop()
     with pytest.raises(Unavailable, match=server.address) as failure:
         store.commit(lease, attempt)
-    assert "1e5" not in str(failure.value)
+    assert "271828e31" not in str(failure.value)
     server.start()
     store.commit(lease, attempt)
     assert list(store.cells()) == [(b"l", b"f", b"2")]

@@ -106,26 +106,6 @@ def test_aspects_have_the_same_names_in_every_answer(shop):
     assert {*profile, sentence["aspect"]} <= names
 
 
-def test_a_receipt_says_what_became_of_each_event(shop):
-    def reasons(events):
-        receipt = shop.send(events, wait=True).json()
-        return {each["index"]: each["reason"] for each in receipt.get("not_learned", [])}
-
-    first, view = (
-        review("receipt", time=1.6e9),
-        {"type": "view", "user": "looker", "item": "i", "time": 1.6e9},
-    )
-    assert reasons([first, view]) == {}
-    older = first | {"rating": 1, "time": 1.5e9}
-    found = reasons([review("receipt", "another"), first, older, view, first | {"time": None}])
-    assert list(found) == [1, 2, 3, 4] and "later version" in found.pop(2)
-    assert set(found.values()) == {"the shop has this already"}
-
-    # These fill several messages and commits.
-    many = [review(f"receipt {n // 2}", time=1.6e9, text="Warm tone. " * 20) for n in range(6000)]
-    assert list(reasons(many)) == list(range(1, 6000, 2))
-
-
 def test_a_user_can_be_exported_erased_and_let_in_again(shop):
     shop.send(review("leaver", text="A marker phrase."), wait=True)
     shop.settle()

@@ -26,7 +26,7 @@ from tests.support.service import Deployment, is_alive, wait_until
 from tests.support.services import servers
 from tests.support.undisturbed import Undisturbed, generated_messages
 
-PASSWORD = 'a,b "1e5" @/'
+PASSWORD = 'a,b "271828e31" @/'
 OUTBOX = 1000
 BATCH = 25
 
@@ -143,14 +143,16 @@ def post_a_review(service):
 def test_no_secret_shows_in_a_command_line_or_a_log(rig):
     processes = psutil.Process(rig.service.pid).children()
     assert len(processes) == 5
-    assert "1e5" not in " ".join([rig.service.output, *(" ".join(each.cmdline()) for each in processes)])
+    assert "271828e31" not in " ".join(
+        [rig.service.output, *(" ".join(each.cmdline()) for each in processes)]
+    )
 
 
 @pytest.mark.parametrize(
     ("variable", "words"), [("PIPELINE__KAFKA_PASSWORD", "cannot use Kafka"), ("REDIS", "cannot use Redis")]
 )
 def test_a_wrong_password_is_one_line(rig, tmp_path, variable, words):
-    wrong = rig.redis.url.replace("1e5", "guess") if variable == "REDIS" else "guess"
+    wrong = rig.redis.url.replace("271828e31", "guess") if variable == "REDIS" else "guess"
     attempt = rig.shop.start("up", "--data-dir", tmp_path, **{variable: wrong})
     assert attempt.process.wait(60) == 1
     (line,) = attempt.output.splitlines()

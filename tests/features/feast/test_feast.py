@@ -129,7 +129,7 @@ def test_clearing_spares_a_project_whose_name_ends_the_same(settings):
         assert theirs.get(View("user", "profile"), "ann")
 
 
-@pytest.mark.parametrize("password", ["1e5", 'a,b="c\\ #$d'])
+@pytest.mark.parametrize("password", ["271828e31", 'a,b="c\\ #$d'])
 def test_passwords_and_tls_reach_feast_and_no_file(tmp_path, own_redis, certificate, monkeypatch, password):
     server = own_redis(password=password, tls=certificate)
     url = f"rediss://:{quote(password, safe='')}@127.0.0.1:{server.port}/2?ssl_ca_certs={certificate.cert}"
