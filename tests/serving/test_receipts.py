@@ -23,7 +23,7 @@ def test_a_receipt_says_what_became_of_each_event(service):
     )
     assert reasons([first, view]) == {}
     older = first | {"rating": 1, "time": 1.5e9}
-    found = reasons([review("receipt", "another"), first, older, view, first | {"time": None}])
+    found = reasons([review("receipt", "another", time=1.6e9), first, older, view, first | {"time": None}])
     assert list(found) == [1, 2, 3, 4] and "later version" in found.pop(2)
     assert set(found.values()) == {"the shop has this already"}
 

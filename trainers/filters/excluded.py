@@ -15,13 +15,12 @@ class NotExcluded(Filter):
             self._left_out.add(short_key(id_key(item)))
 
     def begin(self, request: Request) -> None:
-        self._met: list[Pick] = []
+        self._met: set[int] = set()
 
     def keep(self, request: Request, picks: list[Pick]) -> list[Pick]:
         if self._left_out:
             picks = [pick for pick in picks if short_key(pick.item) not in self._left_out]
         if self._met:
-            met = {pick.item for pick in self._met}
-            picks = [pick for pick in picks if pick.item not in met]
-        self._met += picks
+            picks = [pick for pick in picks if pick.item not in self._met]
+        self._met.update([pick.item for pick in picks])
         return picks
