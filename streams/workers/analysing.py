@@ -106,7 +106,7 @@ class Analysing:
                 self._partitions[number].advance(_Sent(part.resume, part.last, end))
                 if not (self._is_pinned or self._text.get().is_settled):
                     texts = int(np.count_nonzero(part.records()["analysis"]["stars"]))
-                    self._partitions[number].unsettled.append((part.resume, texts))
+                    self._partitions[number].unsettled += [(part.resume, texts)] if texts else []
                 events, idle = events + len(part.events) + len(part.rejects), False
         if idle:
             self._consumer.wait(IDLE_SECONDS)

@@ -84,8 +84,8 @@ class Trainer:
             self._read_registry(kind)
         self._text_at = self._thorough_at = time.time()
         self._looked_at, self._flood_at = self._archive.checkpoint().sequence, 0.0
-        self._backfilled = Head.read(store).backfilled
-        self._schedule = Schedule(settings.learning, Head.read(store).drift_alarms)
+        head = Head.read(store)
+        self._backfilled, self._schedule = head.backfilled, Schedule(settings.learning, head.drift_alarms)
         self._training, self._encoding = TorchProcess(settings), TorchProcess(settings)
         self._queue: list[str] = []  # the first is in training
         self._last_helped = False  # as that training began
@@ -98,7 +98,7 @@ class Trainer:
         head, sequence = Head.read(self._store), self._archive.checkpoint().sequence
         notes = self._store.notes()
         asked = REQUEST_NOTE in notes and not self._queue
-        self._note_backfill(head.backfilled)
+        self._note_flood(sequence, head.backfilled)
         self._refresh_text(sequence, asked)
         if self._with_towers:
             self._train(head, sequence, asked)
@@ -154,17 +154,14 @@ class Trainer:
         self._registry.prune(TEXT, self._settings.kept_versions, self._text.progress.before_changes)
         return True
 
-    def _note_backfill(self, reviews: int) -> None:
-        """It shows a flood from its start, when the archive has yet to grow quickly."""
-        if reviews - self._backfilled > BACKFILL_REVIEWS:
+    def _note_flood(self, sequence: int, backfilled: int) -> None:
+        """A backfill shows one from its start, when the archive has yet to grow quickly."""
+        if sequence - self._looked_at > FLOOD_EVENTS or backfilled - self._backfilled > BACKFILL_REVIEWS:
             self._flood_at = time.time()
-        self._backfilled = reviews
+        self._looked_at, self._backfilled = sequence, backfilled
 
     def _waits_for_calm(self, sequence: int, now: float) -> bool:
         """A flood needs the cores more than the text model does, but for the one fit that settles it."""
-        if sequence - self._looked_at > FLOOD_EVENTS:
-            self._flood_at = now
-        self._looked_at = sequence
         is_flood = now - self._flood_at < CALM_SECONDS
         can_wait = self._text.model.is_settled or sequence < ASPECT_SAMPLE
         return is_flood and can_wait and now - self._text_at < TEXT_SECONDS
